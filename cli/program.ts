@@ -2,8 +2,8 @@
 import { type Command, CommanderError, Help } from 'commander';
 import { messageOf } from '../core/host.ts';
 import manifest from '../package.json' with { type: 'json' };
-import { EnvironmentCommand, loadEnvironment } from './environment.ts';
-import { UsageError } from './flags.ts';
+import { EnvironmentCommand, loadEnvironment } from './flags/environment.ts';
+import { UsageError } from './flags/parsers.ts';
 
 const DEFAULT_COMMAND = 'broker';
 const OWN_FLAGS = ['-h', '--help', '-V', '--version'];

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { withClientFlags } from '../client-flags.ts';
-import { compression, examples, instant, integer, offsetOrEdge, oneOf, size } from '../flags.ts';
-import { withSchemaFlags } from '../schema-flags.ts';
+import { withClientFlags } from '../flags/client.ts';
+import { compression, examples, instant, integer, offsetOrEdge, oneOf, size } from '../flags/parsers.ts';
+import { withSchemaFlags } from '../flags/schemas.ts';
 
 const partitionNumber = integer(0, 2 ** 31 - 1);
 

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
-import { readUse, useBetween } from '../cost/counters.ts';
-import { estimate, PRICES } from '../cost/estimate.ts';
-import { duration, examples, oneOf } from '../flags.ts';
+import { duration, examples, oneOf } from '../flags/parsers.ts';
 import { present, table, withProgress } from '../output.ts';
+import { readUse, useBetween } from '../tools/cost/counters.ts';
+import { estimate, PRICES } from '../tools/cost/estimate.ts';
 
 interface Flags {
   metricsUrl: string;

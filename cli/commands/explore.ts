@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { withClientFlags } from '../client-flags.ts';
-import { boolean, examples, list } from '../flags.ts';
-import { withSchemaFlags } from '../schema-flags.ts';
+import { withClientFlags } from '../flags/client.ts';
+import { boolean, examples, list } from '../flags/parsers.ts';
+import { withSchemaFlags } from '../flags/schemas.ts';
 
 export function registerExplore(program: Command): void {
   withClientFlags(withSchemaFlags(program.command('explore')))

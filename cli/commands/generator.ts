@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { withClientFlags } from '../client-flags.ts';
-import { examples, integer } from '../flags.ts';
-import { withLoadFlags } from '../load-flags.ts';
-import { withSchemaFlags } from '../schema-flags.ts';
+import { withClientFlags } from '../flags/client.ts';
+import { withLoadFlags } from '../flags/load.ts';
+import { examples, integer } from '../flags/parsers.ts';
+import { withSchemaFlags } from '../flags/schemas.ts';
 
 export function registerGenerator(program: Command): void {
   withClientFlags(withSchemaFlags(withLoadFlags(program.command('generator <topic>'))))

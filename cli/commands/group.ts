@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { withClientFlags } from '../client-flags.ts';
-import { examples, instant, integer, offsetOrEdge } from '../flags.ts';
+import { withClientFlags } from '../flags/client.ts';
+import { examples, instant, integer, offsetOrEdge } from '../flags/parsers.ts';
 
 export function registerGroup(program: Command): void {
   const group = program

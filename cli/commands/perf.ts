@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import { withClientFlags } from '../client-flags.ts';
-import { examples, size, UsageError } from '../flags.ts';
-import { withLoadFlags } from '../load-flags.ts';
+import { withClientFlags } from '../flags/client.ts';
+import { withLoadFlags } from '../flags/load.ts';
+import { examples, size, UsageError } from '../flags/parsers.ts';
 
 const MODES = ['produce', 'consume'];
 

@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import { parseAddress, parseListenerAddress } from '../../core/protocol/address.ts';
-import { withClientFlags } from '../client-flags.ts';
-import { asFlag, examples } from '../flags.ts';
-import { withSchemaFlags } from '../schema-flags.ts';
+import { withClientFlags } from '../flags/client.ts';
+import { asFlag, examples } from '../flags/parsers.ts';
+import { withSchemaFlags } from '../flags/schemas.ts';
 
 const LISTENER = 'tcp://127.0.0.1:9092';
 
@@ -23,5 +23,5 @@ export function registerProxy(program: Command): void {
     )
     .option('--allow-unauthenticated', 'listen beyond loopback, though the proxy asks nobody to log in')
     .addHelpText('after', examples('wadi proxy --origin-url tcp://kafka:9092 --schema-registry file://./schemas'))
-    .action(async (flags) => (await import('../tools/proxy.ts')).proxy(flags));
+    .action(async (flags) => (await import('../serve/proxy.ts')).proxy(flags));
 }

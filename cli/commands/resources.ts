@@ -1,8 +1,8 @@
 /** The commands for declarative resources, with Jikkou's names and flags. */
 import type { Command } from 'commander';
 import { OPERATIONS, type Operation } from '../../resources/change.ts';
-import { withClientFlags } from '../client-flags.ts';
-import { examples, list, oneOf, pairs } from '../flags.ts';
+import { withClientFlags } from '../flags/client.ts';
+import { examples, list, oneOf, pairs } from '../flags/parsers.ts';
 import type { Output } from '../resources/print.ts';
 
 const MODES: Record<string, { summary: string; operations: Operation[] }> = {

@@ -1,9 +1,9 @@
 import { Argument, type Command } from 'commander';
 import { SETTINGS } from '../../core/settings.ts';
 import { SHIM_SETTINGS } from '../../shim/settings.ts';
-import { examples } from '../flags.ts';
+import { examples } from '../flags/parsers.ts';
+import { withSettings } from '../flags/settings.ts';
 import { HTTP_SETTINGS, TRANSPORT_SETTINGS } from '../serve/settings.ts';
-import { withSettings } from '../setting-flags.ts';
 
 const work = (): Promise<typeof import('../serve/run.ts')> => import('../serve/run.ts');
 

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { withClientFlags } from '../client-flags.ts';
-import { examples, integer, list, pairs } from '../flags.ts';
+import { withClientFlags } from '../flags/client.ts';
+import { examples, integer, list, pairs } from '../flags/parsers.ts';
 
 const partitionCount = integer(1, 2 ** 31 - 1);
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { withClientFlags } from '../client-flags.ts';
-import { examples, integer, oneOf } from '../flags.ts';
+import { withClientFlags } from '../flags/client.ts';
+import { examples, integer, oneOf } from '../flags/parsers.ts';
 
 const mechanism = oneOf('scram256', 'scram512', 'scram-sha-256', 'scram-sha-512');
 

@@ -2,7 +2,7 @@
 import { fold } from '../../resources/fields.ts';
 import { GROUPS } from '../../resources/model.ts';
 import type { LiveKind } from '../../resources/reconciler.ts';
-import { UsageError } from '../flags.ts';
+import { UsageError } from '../flags/parsers.ts';
 import { resourceLine } from './files.ts';
 import { printAll } from './print.ts';
 import { selection, settingsOf, type TargetFlags, withReconciler } from './target.ts';

@@ -5,9 +5,9 @@ import { Reconciler } from '../../resources/reconciler.ts';
 import { type SelectOptions, type SelectorMatch, selectorOf } from '../../resources/selector.ts';
 import { readProperties } from '../../resources/settings/properties.ts';
 import { parseSettings, type Settings } from '../../resources/settings/settings.ts';
-import { clientConfig } from '../client-config.ts';
-import type { ClientFlags } from '../client-flags.ts';
-import { UsageError } from '../flags.ts';
+import { clientConfig } from '../connect/cluster.ts';
+import type { ClientFlags } from '../flags/client.ts';
+import { UsageError } from '../flags/parsers.ts';
 import type { Output } from './print.ts';
 
 export interface TargetFlags extends ClientFlags {

@@ -12,7 +12,7 @@ import { serveShim } from '../../shim/serve.ts';
 import { SHIM_SETTINGS } from '../../shim/settings.ts';
 import { tlsOf } from '../../shim/tls.ts';
 import { openTransport, whenReachable } from '../../shim/transports/open.ts';
-import { UsageError } from '../flags.ts';
+import { UsageError } from '../flags/parsers.ts';
 import { HTTP_SETTINGS, TRANSPORT_SETTINGS } from './settings.ts';
 import { serveUntilSignal } from './until-signal.ts';
 

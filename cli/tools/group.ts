@@ -7,9 +7,9 @@ import {
   partitionName,
   type TopicPartition,
 } from '../../client/partitions.ts';
-import { withCluster } from '../client-config.ts';
-import type { ToolFlags } from '../client-flags.ts';
-import { UsageError } from '../flags.ts';
+import { withCluster } from '../connect/cluster.ts';
+import type { ToolFlags } from '../flags/client.ts';
+import { UsageError } from '../flags/parsers.ts';
 import { plural, present, table } from '../output.ts';
 
 function byName(offsets: readonly PartitionOffset[]): Map<string, number> {

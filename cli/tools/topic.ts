@@ -4,9 +4,9 @@ import { createPartitions, createTopics, deleteTopics } from '../../client/admin
 import { hasCode } from '../../client/errors.ts';
 import { listOffsets } from '../../client/offsets.ts';
 import { ErrorCode } from '../../core/protocol/errors.ts';
-import { withCluster } from '../client-config.ts';
-import type { ToolFlags } from '../client-flags.ts';
-import { UsageError } from '../flags.ts';
+import { withCluster } from '../connect/cluster.ts';
+import type { ToolFlags } from '../flags/client.ts';
+import { UsageError } from '../flags/parsers.ts';
 import { plural, present, table } from '../output.ts';
 
 interface CreateFlags extends ToolFlags {

@@ -9,12 +9,12 @@ import { Telemetry } from '../../core/telemetry/telemetry.ts';
 import { bind } from '../../shim/listener.ts';
 import { authenticator } from './access/authentication.ts';
 import { authorizer } from './access/rules.ts';
-import { Bridge } from './bridge/bridge.ts';
-import { readBridges } from './bridge/config.ts';
-import { Connection } from './connection.ts';
 import { type Accept, mqttTlsOf, tcpServer, webSocketServer } from './listeners.ts';
 import { instrument, monitoringServer } from './metrics.ts';
 import { Parts } from './parts.ts';
+import { MqttBridge } from './remote/bridge.ts';
+import { readBridges } from './remote/config.ts';
+import { Connection } from './session/connection.ts';
 import { MQTT_SETTINGS } from './settings.ts';
 
 export interface Gateway {
@@ -42,7 +42,7 @@ export async function startGateway(client: ClientConfig, env: Env): Promise<Gate
     new Connection(parts, stream, (packet) => authorize(authenticate(packet, socket)));
   };
   const servers: Server[] = [];
-  const bridges: Bridge[] = [];
+  const bridges: MqttBridge[] = [];
   const serve = async (server: Server, address: Address): Promise<Address> => {
     const bound = await bind(server, address);
     // Running out of file descriptors loses the connection that was being accepted, and no other.
@@ -63,7 +63,7 @@ export async function startGateway(client: ClientConfig, env: Env): Promise<Gate
         : await serve(webSocketServer(tls, settings.maxMessageSize, accept), { host, port: wsPort });
     const monitoring = { host: settings.monitoringHost, port: settings.monitoringPort };
     const monitoringAddress = await serve(monitoringServer(telemetry, settings.monitoringMetricsEndpoint), monitoring);
-    bridges.push(...bridgeConfigs.map((config) => new Bridge(parts, config)));
+    bridges.push(...bridgeConfigs.map((config) => new MqttBridge(parts, config)));
     return { address, webSocketAddress, monitoringAddress, stop };
   } catch (error) {
     await stop();

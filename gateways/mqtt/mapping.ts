@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { asBuffer } from '../../core/protocol/bytes.ts';
 import { SettingError } from '../../core/setting.ts';
+import { isFilter, isTopicName, levelsMatch } from './protocol/topics.ts';
 import type { MqttSettings } from './settings.ts';
-import { isFilter, isTopicName, levelsMatch } from './topics.ts';
 
 type Pair = [kafkaTopic: string, rule: string];
 

@@ -6,7 +6,7 @@ import { loadavg } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { generate } from 'mqtt-packet';
 import pMap from 'p-map';
-import { Trie } from '../../gateways/mqtt/trie.ts';
+import { Trie } from '../../gateways/mqtt/protocol/trie.ts';
 import { MOSQUITTO_VERSION, startMosquitto, startMqtt } from '../rig/mqtt.ts';
 import { tempDir } from '../rig/temp.ts';
 import { startWadi } from '../rig/wadi.ts';

@@ -2,9 +2,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readValues } from '../../core/setting.ts';
 import { Mapping } from '../../gateways/mqtt/mapping.ts';
+import { filterOf, isFilter, isTopicName, levelsMatch } from '../../gateways/mqtt/protocol/topics.ts';
+import { Trie } from '../../gateways/mqtt/protocol/trie.ts';
 import { MQTT_SETTINGS } from '../../gateways/mqtt/settings.ts';
-import { filterOf, isFilter, isTopicName, levelsMatch } from '../../gateways/mqtt/topics.ts';
-import { Trie } from '../../gateways/mqtt/trie.ts';
 
 test.for([
   ['barn/4/temp', 'heat', 'barn/4/temp'],

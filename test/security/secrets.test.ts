@@ -1,7 +1,7 @@
 /** A setting that is refused may hold a secret, and what a server prints as it starts goes to a log. */
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { withSettings } from '../../cli/flags/settings.ts';
 import { createProgram } from '../../cli/program.ts';
-import { withSettings } from '../../cli/setting-flags.ts';
 import { SETTINGS } from '../../core/settings.ts';
 import { tlsOf } from '../../shim/tls.ts';
 import { newAuthority } from '../rig/certificates.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { clientConfig } from '../../cli/client-config.ts';
+import { clientConfig } from '../../cli/connect/cluster.ts';
 import { freePort } from '../rig/ports.ts';
 import { run } from '../rig/process.ts';
 import { WADI } from '../rig/wadi.ts';

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { withCluster } from '../../client-config.ts';
+import { withCluster } from '../../connect/cluster.ts';
 import { plural, withProgress } from '../../output.ts';
 import { type Scan, scanTopic } from '../scan.ts';
 import { type FormatFlags, formatsOf } from './formats.ts';

@@ -1,6 +1,6 @@
 import type { Side, SideName, TopicSchemas } from '../../../core/schemas/model.ts';
-import type { ToolFlags } from '../../client-flags.ts';
-import type { SchemaFlags } from '../../schema-flags.ts';
+import type { ToolFlags } from '../../flags/client.ts';
+import type { SchemaFlags } from '../../flags/schemas.ts';
 
 export type Format = 'json' | 'text' | 'base64';
 
@@ -16,7 +16,7 @@ export type Formats = Record<SideName, Format | Side>;
 export async function formatsOf(topic: string, flags: FormatFlags): Promise<Formats> {
   const { format, keyFormat = format, schemaRegistry } = flags;
   const schemas: TopicSchemas = schemaRegistry
-    ? await (await (await import('../../schema-source.ts')).openSchemas(schemaRegistry, flags)).forTopic(topic)
+    ? await (await (await import('../../connect/schemas.ts')).openSchemas(schemaRegistry, flags)).forTopic(topic)
     : {};
   return {
     key: (keyFormat === 'json' && schemas.key) || keyFormat,

@@ -5,7 +5,7 @@ import { compact } from '../../../core/schemas/json-split.ts';
 import { Tape, Token } from '../../../core/schemas/json-tape.ts';
 import { isObject, stringifyJson, valueAt } from '../../../core/schemas/json-value.ts';
 import type { JsonValue, SideName } from '../../../core/schemas/model.ts';
-import { parseInstant } from '../../flags.ts';
+import { parseInstant } from '../../flags/parsers.ts';
 import type { Formats } from './formats.ts';
 
 const KEY = Buffer.from('key');

@@ -6,7 +6,7 @@ import { messageOf } from '../../../core/host.ts';
 import type { CompressionName } from '../../../core/records/compression/index.ts';
 import { ObjectSplitter } from '../../../core/schemas/json-split.ts';
 import { unreadable } from '../../../core/text-file.ts';
-import { withCluster } from '../../client-config.ts';
+import { withCluster } from '../../connect/cluster.ts';
 import { plural, present, warn, withProgress } from '../../output.ts';
 import { type FormatFlags, formatsOf } from './formats.ts';
 import { RecordParser } from './parse.ts';

@@ -1,9 +1,9 @@
 import { Cluster } from '../../../client/cluster.ts';
 import { formatAddress } from '../../../client/config.ts';
-import { clientConfig } from '../../client-config.ts';
-import type { ToolFlags } from '../../client-flags.ts';
+import { clientConfig } from '../../connect/cluster.ts';
+import type { ToolFlags } from '../../flags/client.ts';
+import type { SchemaFlags } from '../../flags/schemas.ts';
 import { plural, present, table, withProgress } from '../../output.ts';
-import type { SchemaFlags } from '../../schema-flags.ts';
 import { publicAddress } from './network.ts';
 import { type Described, describeSchemas, type Finder, openFinder, type SchemaAspect } from './schemas.ts';
 

@@ -5,8 +5,8 @@ import { RegistryError } from '../../../core/registry/errors.ts';
 import type { RemoteRegistry } from '../../../core/registry/remote.ts';
 import { RegistrySource } from '../../../core/registry/source.ts';
 import { type Field, type Format, InvalidSchemaError, type Schema } from '../../../core/schemas/model.ts';
-import type { SchemaFlags } from '../../schema-flags.ts';
-import { isRegistry, openRegistry, openSchemaFiles } from '../../schema-source.ts';
+import { isRegistry, openRegistry, openSchemaFiles } from '../../connect/schemas.ts';
+import type { SchemaFlags } from '../../flags/schemas.ts';
 
 export interface Column {
   name: string;

@@ -1,8 +1,8 @@
 import { setTimeout as sleep, setImmediate as yieldTurn } from 'node:timers/promises';
 import type { Cluster } from '../../../client/cluster.ts';
 import { Producer } from '../../../client/producer.ts';
-import { UsageError } from '../../flags.ts';
-import type { LoadFlags } from '../../load-flags.ts';
+import type { LoadFlags } from '../../flags/load.ts';
+import { UsageError } from '../../flags/parsers.ts';
 import { interruption } from '../../output.ts';
 import { Meter } from './meter.ts';
 

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import type { JsonValue, Side } from '../../../core/schemas/model.ts';
 import { sample } from '../../../core/schemas/sample.ts';
-import { withCluster } from '../../client-config.ts';
-import { UsageError } from '../../flags.ts';
-import type { LoadFlags } from '../../load-flags.ts';
-import type { SchemaFlags } from '../../schema-flags.ts';
-import { openSchemas } from '../../schema-source.ts';
+import { withCluster } from '../../connect/cluster.ts';
+import { openSchemas } from '../../connect/schemas.ts';
+import type { LoadFlags } from '../../flags/load.ts';
+import { UsageError } from '../../flags/parsers.ts';
+import type { SchemaFlags } from '../../flags/schemas.ts';
 import { drive } from './drive.ts';
 
 interface GeneratorFlags extends LoadFlags, SchemaFlags {

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { withCluster } from '../../client-config.ts';
-import { UsageError } from '../../flags.ts';
-import type { LoadFlags } from '../../load-flags.ts';
+import { withCluster } from '../../connect/cluster.ts';
+import type { LoadFlags } from '../../flags/load.ts';
+import { UsageError } from '../../flags/parsers.ts';
 import { interruption } from '../../output.ts';
 import { scanTopic } from '../scan.ts';
 import { drive } from './drive.ts';

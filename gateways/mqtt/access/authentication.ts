@@ -7,7 +7,7 @@ import { getProperties } from 'properties-file';
 import { isLoopback } from '../../../core/protocol/address.ts';
 import { SettingError } from '../../../core/setting.ts';
 import { readText } from '../../../core/text-file.ts';
-import { Reason, Violation } from '../reasons.ts';
+import { Reason, Violation } from '../protocol/reasons.ts';
 import type { MqttSettings } from '../settings.ts';
 
 /** Each is a list, since a certificate may have several of a kind, and an anonymous client has none. */

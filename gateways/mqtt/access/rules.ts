@@ -3,8 +3,8 @@ import { parse } from 'csv-parse/sync';
 import { messageOf } from '../../../core/host.ts';
 import { SettingError } from '../../../core/setting.ts';
 import { readText } from '../../../core/text-file.ts';
+import { isFilter, levelsMatch } from '../protocol/topics.ts';
 import type { MqttSettings } from '../settings.ts';
-import { isFilter, levelsMatch } from '../topics.ts';
 import type { Identity } from './authentication.ts';
 
 export type Permit = (action: 'PUBLISH' | 'SUBSCRIBE', topic: string) => boolean;

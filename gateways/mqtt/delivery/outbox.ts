@@ -10,10 +10,10 @@ import { hasExpired, type Message, messageFrom, type Properties } from '../log/m
 import type { StoredFlight, StoredSession } from '../log/session-store.ts';
 import { readSlice } from '../log/slice.ts';
 import type { Parts } from '../parts.ts';
-import { Reason } from '../reasons.ts';
-import type { Session } from '../session.ts';
-import { isShared } from '../topics.ts';
-import { Ack, type Wire } from '../wire.ts';
+import { Reason } from '../protocol/reasons.ts';
+import { isShared } from '../protocol/topics.ts';
+import { Ack, type Wire } from '../protocol/wire.ts';
+import type { Session } from '../session/session.ts';
 import type { Delivery } from './backlog.ts';
 import type { Member, Share } from './share.ts';
 import { deliveryOf, Subscriptions } from './subscriptions.ts';

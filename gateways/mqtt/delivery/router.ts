@@ -4,8 +4,8 @@ import { asBuffer } from '../../../core/protocol/bytes.ts';
 import type { KafkaRecord } from '../../../core/records/cursor.ts';
 import { hasExpired, type Message, messageFrom } from '../log/message.ts';
 import type { Mapping } from '../mapping.ts';
-import { isTopicName } from '../topics.ts';
-import { Trie } from '../trie.ts';
+import { isTopicName } from '../protocol/topics.ts';
+import { Trie } from '../protocol/trie.ts';
 import { type Backlog, isBefore, type Subscription } from './backlog.ts';
 
 export class Router {

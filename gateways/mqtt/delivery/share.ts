@@ -9,7 +9,7 @@ import type { Positions } from '../log/feed.ts';
 import type { Message } from '../log/message.ts';
 import type { Notice } from '../log/notices.ts';
 import type { Parts } from '../parts.ts';
-import { filterOf } from '../topics.ts';
+import { filterOf } from '../protocol/topics.ts';
 import { Backlog, type Delivery, isBefore, type Subscriber, type Subscription } from './backlog.ts';
 
 export type ShareNotice = Notice & { kind: 'share' };

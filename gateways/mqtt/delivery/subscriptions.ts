@@ -4,7 +4,7 @@ import type { Positions } from '../log/feed.ts';
 import type { Message } from '../log/message.ts';
 import type { StoredSubscription } from '../log/session-store.ts';
 import type { Parts } from '../parts.ts';
-import { isShared } from '../topics.ts';
+import { isShared } from '../protocol/topics.ts';
 import { Backlog, type Delivery, isBefore, type Subscriber, type Subscription } from './backlog.ts';
 import type { Member, Share } from './share.ts';
 

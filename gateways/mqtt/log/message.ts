@@ -3,8 +3,8 @@ import { isUtf8 } from 'node:buffer';
 import type { IPublishPacket, QoS } from 'mqtt-packet';
 import { asBuffer, NO_BYTES } from '../../../core/protocol/bytes.ts';
 import type { KafkaRecord, RecordHeader } from '../../../core/records/cursor.ts';
-import { Reason, Violation } from '../reasons.ts';
-import { isTopicName } from '../topics.ts';
+import { Reason, Violation } from '../protocol/reasons.ts';
+import { isTopicName } from '../protocol/topics.ts';
 
 export type Properties = NonNullable<IPublishPacket['properties']>;
 

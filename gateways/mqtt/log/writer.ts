@@ -4,7 +4,7 @@ import { hasCode } from '../../../client/errors.ts';
 import { type Delivery, Producer, type ProducerRecord } from '../../../client/producer.ts';
 import { ErrorCode } from '../../../core/protocol/errors.ts';
 import type { Mapping } from '../mapping.ts';
-import { Reason } from '../reasons.ts';
+import { Reason } from '../protocol/reasons.ts';
 import type { MqttSettings } from '../settings.ts';
 import { nameOf } from './feed.ts';
 import { originHeader, type Publication } from './message.ts';

@@ -2,8 +2,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readUse, useBetween } from '../../../cli/cost/counters.ts';
-import { estimate, MONTH_SECONDS, PRICES, type Use } from '../../../cli/cost/estimate.ts';
+import { readUse, useBetween } from '../../../cli/tools/cost/counters.ts';
+import { estimate, MONTH_SECONDS, PRICES, type Use } from '../../../cli/tools/cost/estimate.ts';
 import { ROOT } from '../../rig/cache.ts';
 import { SIMULATED_EXPRESS, SIMULATED_S3 } from '../../rig/delay.ts';
 import { run } from '../../rig/process.ts';

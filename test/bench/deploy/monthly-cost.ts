@@ -1,6 +1,6 @@
 /** The monthly bill of the AWS module, from the requests that steady traffic makes. Name rows to run only those. */
 import { randomBytes } from 'node:crypto';
-import { PRICES } from '../../../cli/cost/estimate.ts';
+import { PRICES } from '../../../cli/tools/cost/estimate.ts';
 import { CreateTopics } from '../../../core/protocol/messages/create-topics.ts';
 import { Fetch } from '../../../core/protocol/messages/fetch.ts';
 import { Heartbeat } from '../../../core/protocol/messages/heartbeat.ts';

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { clientConfig } from '../../../cli/client-config.ts';
+import { clientConfig } from '../../../cli/connect/cluster.ts';
 import { Connection } from '../../../client/connection.ts';
 import { Metadata } from '../../../core/protocol/messages/metadata.ts';
 import { bind } from '../../../shim/listener.ts';

@@ -1,15 +1,15 @@
 /** One client, from its first byte to its will. Whatever goes wrong here ends this connection and no other. */
 import type { Duplex } from 'node:stream';
 import type { IConnectPacket, IDisconnectPacket, Packet } from 'mqtt-packet';
-import { messageOf } from '../../core/host.ts';
-import type { Permit } from './access/rules.ts';
+import { messageOf } from '../../../core/host.ts';
+import type { Permit } from '../access/rules.ts';
+import type { Parts } from '../parts.ts';
+import { RETURN_CODES, Reason, Violation } from '../protocol/reasons.ts';
+import { type Receiver, Wire } from '../protocol/wire.ts';
 import type { Holder } from './claims.ts';
 import { numberIn, termsOf, type Will, welcome, willOf } from './handshake.ts';
-import type { Parts } from './parts.ts';
-import { RETURN_CODES, Reason, Violation } from './reasons.ts';
 import { Session, type Terms } from './session.ts';
 import { subscribe, unsubscribe } from './subscribe.ts';
-import { type Receiver, Wire } from './wire.ts';
 
 /** Says what a client may do, or throws a Violation. */
 export type Admit = (packet: IConnectPacket) => Permit;

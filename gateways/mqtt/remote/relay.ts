@@ -8,12 +8,12 @@ import { type Duplex, duplexPair } from 'node:stream';
 import { connect as connectTls } from 'node:tls';
 import type { IConnackPacket, IConnectPacket, IPublishPacket, Packet } from 'mqtt-packet';
 import { PERMIT_ALL } from '../access/rules.ts';
-import { Connection } from '../connection.ts';
 import type { Parts } from '../parts.ts';
-import { Reason } from '../reasons.ts';
-import { FOREVER_SECONDS } from '../session.ts';
-import { levelsMatch } from '../topics.ts';
-import { Ack, Wire } from '../wire.ts';
+import { Reason } from '../protocol/reasons.ts';
+import { levelsMatch } from '../protocol/topics.ts';
+import { Ack, Wire } from '../protocol/wire.ts';
+import { Connection } from '../session/connection.ts';
+import { FOREVER_SECONDS } from '../session/session.ts';
 import type { BridgeConfig, Route } from './config.ts';
 
 type Side = 'local' | 'remote';

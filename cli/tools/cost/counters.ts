@@ -1,5 +1,5 @@
 /** Reads what a running shim has used from its `/metrics`. */
-import { messageOf } from '../../core/host.ts';
+import { messageOf } from '../../../core/host.ts';
 import type { Use } from './estimate.ts';
 
 const TIMEOUT_MS = 30_000;

@@ -5,7 +5,7 @@ import { SettingError } from '../../../core/setting.ts';
 import { readText } from '../../../core/text-file.ts';
 import { boolean, duration } from '../../../core/values.ts';
 import { readHocon } from '../../../resources/settings/hocon.ts';
-import { isFilter } from '../topics.ts';
+import { isFilter } from '../protocol/topics.ts';
 
 /** HOCON values that come from variables are text. */
 function parsed<Value>(parse: (text: string) => Value): z.ZodType<Value> {

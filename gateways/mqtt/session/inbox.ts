@@ -1,13 +1,13 @@
 /** Takes one client's publishes, and answers each, in the order they came, once its write is durable. */
 import type { IPublishPacket } from 'mqtt-packet';
-import type { RecordHeader } from '../../core/records/cursor.ts';
-import { clientHeader, headersOf, type Publication } from './log/message.ts';
-import { type Done, refusalOf } from './log/writer.ts';
-import type { Parts } from './parts.ts';
-import { Reason, Violation } from './reasons.ts';
+import type { RecordHeader } from '../../../core/records/cursor.ts';
+import { clientHeader, headersOf, type Publication } from '../log/message.ts';
+import { type Done, refusalOf } from '../log/writer.ts';
+import type { Parts } from '../parts.ts';
+import { Reason, Violation } from '../protocol/reasons.ts';
+import { isTopicName } from '../protocol/topics.ts';
+import { Ack } from '../protocol/wire.ts';
 import type { Session } from './session.ts';
-import { isTopicName } from './topics.ts';
-import { Ack } from './wire.ts';
 
 interface Answer {
   /** One of `Ack`, or 0 for none. */

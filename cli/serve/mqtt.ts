@@ -1,9 +1,9 @@
 import { formatAddress } from '../../core/protocol/address.ts';
 import type { Env } from '../../core/setting.ts';
 import { startGateway } from '../../gateways/mqtt/gateway.ts';
-import { clientConfig } from '../client-config.ts';
-import type { ClientFlags } from '../client-flags.ts';
-import { serveUntilSignal } from '../serve/until-signal.ts';
+import { clientConfig } from '../connect/cluster.ts';
+import type { ClientFlags } from '../flags/client.ts';
+import { serveUntilSignal } from './until-signal.ts';
 
 export async function mqtt(flags: ClientFlags, env: Env): Promise<void> {
   const { address, webSocketAddress, monitoringAddress, stop } = await startGateway(await clientConfig(flags), env);

@@ -1,14 +1,14 @@
 /** Where a client command finds topics' schemas: in a folder of files, or in a registry. */
 import { isIP, type LookupFunction } from 'node:net';
 import { rootCertificates } from 'node:tls';
-import { RemoteRegistry, type RemoteRegistryOptions } from '../core/registry/remote.ts';
-import { RegistrySource } from '../core/registry/source.ts';
-import { SchemaFiles } from '../core/schemas/files.ts';
-import type { SchemaSource } from '../core/schemas/model.ts';
-import { openSchemaFolder } from '../core/storage/open.ts';
-import { readSecret } from '../core/text-file.ts';
-import { trusted } from './client-tls.ts';
-import type { SchemaFlags } from './schema-flags.ts';
+import { RemoteRegistry, type RemoteRegistryOptions } from '../../core/registry/remote.ts';
+import { RegistrySource } from '../../core/registry/source.ts';
+import { SchemaFiles } from '../../core/schemas/files.ts';
+import type { SchemaSource } from '../../core/schemas/model.ts';
+import { openSchemaFolder } from '../../core/storage/open.ts';
+import { readSecret } from '../../core/text-file.ts';
+import type { SchemaFlags } from '../flags/schemas.ts';
+import { trusted } from './tls.ts';
 
 export function isRegistry(url: string): boolean {
   return /^https?:\/\//i.test(url);

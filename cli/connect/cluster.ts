@@ -1,11 +1,11 @@
 /** From flags and a Kafka `client.properties` to a client. Flags win over the file. */
 import { getProperties } from 'properties-file';
-import { Cluster } from '../client/cluster.ts';
-import { type Address, type ClientConfig, parseAddress } from '../client/config.ts';
-import { messageOf } from '../core/host.ts';
-import { readSecret, readText } from '../core/text-file.ts';
-import type { ClientFlags } from './client-flags.ts';
-import { list, UsageError } from './flags.ts';
+import { Cluster } from '../../client/cluster.ts';
+import { type Address, type ClientConfig, parseAddress } from '../../client/config.ts';
+import { messageOf } from '../../core/host.ts';
+import { readSecret, readText } from '../../core/text-file.ts';
+import type { ClientFlags } from '../flags/client.ts';
+import { list, UsageError } from '../flags/parsers.ts';
 
 /** Keys are in lower case. */
 export type Properties = Readonly<Record<string, string | undefined>>;
@@ -88,8 +88,8 @@ export async function clientConfig(flags: ClientFlags, base: Record<string, stri
     brokers,
     clientId: flags.clientId ?? properties['client.id'],
     timeoutMs: flags.timeout ?? timeoutOf(properties),
-    tls: tls ? await (await import('./client-tls.ts')).tlsOptions(properties) : undefined,
-    sasl: sasl ? await (await import('./client-sasl.ts')).saslOptions(flags, properties) : undefined,
+    tls: tls ? await (await import('./tls.ts')).tlsOptions(properties) : undefined,
+    sasl: sasl ? await (await import('./sasl.ts')).saslOptions(flags, properties) : undefined,
   };
 }
 

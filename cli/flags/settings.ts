@@ -1,8 +1,8 @@
 /** Settings as flags. A flag is just another way to set its variable, so every entry point reads settings one way. */
 import { type Command, Option } from 'commander';
-import { messageOf } from '../core/host.ts';
-import { type Env, flagOf, type SettingList, variableOf } from '../core/setting.ts';
-import { UsageError } from './flags.ts';
+import { messageOf } from '../../core/host.ts';
+import { type Env, flagOf, type SettingList, variableOf } from '../../core/setting.ts';
+import { UsageError } from './parsers.ts';
 
 /** Adds the flags, and an action that gets the environment with them laid over it. */
 export function withSettings(

@@ -1,13 +1,13 @@
 /** What a CONNECT asks for, and the CONNACK that answers it. */
 import { randomUUID } from 'node:crypto';
 import type { IConnackPacket, IConnectPacket } from 'mqtt-packet';
-import type { Permit } from './access/rules.ts';
+import type { Permit } from '../access/rules.ts';
+import { clientHeader, headersOf, type Publication } from '../log/message.ts';
+import { Reason, Violation } from '../protocol/reasons.ts';
+import { isTopicName } from '../protocol/topics.ts';
+import type { MqttSettings } from '../settings.ts';
 import { MAX_TOPIC_ALIASES } from './inbox.ts';
-import { clientHeader, headersOf, type Publication } from './log/message.ts';
-import { Reason, Violation } from './reasons.ts';
 import { FOREVER_SECONDS, type Terms } from './session.ts';
-import type { MqttSettings } from './settings.ts';
-import { isTopicName } from './topics.ts';
 
 export interface Will {
   publication: Publication;

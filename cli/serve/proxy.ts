@@ -5,11 +5,11 @@ import { RegistrySource } from '../../core/registry/source.ts';
 import { startProxy } from '../../gateways/proxy/proxy.ts';
 import { schemaCheck } from '../../gateways/proxy/schema-check.ts';
 import type { BatchCheck } from '../../gateways/proxy/screen.ts';
-import { clientConfig } from '../client-config.ts';
-import { UsageError } from '../flags.ts';
-import type { SchemaFlags } from '../schema-flags.ts';
-import { isRegistry, openRegistry, openSchemaFiles } from '../schema-source.ts';
-import { serveUntilSignal } from '../serve/until-signal.ts';
+import { clientConfig } from '../connect/cluster.ts';
+import { isRegistry, openRegistry, openSchemaFiles } from '../connect/schemas.ts';
+import { UsageError } from '../flags/parsers.ts';
+import type { SchemaFlags } from '../flags/schemas.ts';
+import { serveUntilSignal } from './until-signal.ts';
 
 interface ProxyFlags extends SchemaFlags {
   originUrl?: string;

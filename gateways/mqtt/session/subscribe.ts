@@ -1,10 +1,10 @@
 /** SUBSCRIBE and UNSUBSCRIBE. A persistent session is saved before either is acknowledged. */
 import type { ISubscribePacket, ISubscription, IUnsubscribePacket } from 'mqtt-packet';
-import type { StoredSubscription } from './log/session-store.ts';
-import type { Parts } from './parts.ts';
-import { Reason, Violation } from './reasons.ts';
+import type { StoredSubscription } from '../log/session-store.ts';
+import type { Parts } from '../parts.ts';
+import { Reason, Violation } from '../protocol/reasons.ts';
+import { filterOf, isShared, isTopicName } from '../protocol/topics.ts';
 import type { Session } from './session.ts';
-import { filterOf, isShared, isTopicName } from './topics.ts';
 
 /** These keep a session within one record. */
 const MAX_SUBSCRIPTIONS = 1000;

@@ -4,14 +4,14 @@
  * A save counts only if, read afterwards, no later claim has ousted this connection. A successor claims first and loads
  * afterwards, so it finds whatever its predecessor has acted on.
  */
-import type { Permit } from './access/rules.ts';
-import { coalesced } from './coalesce.ts';
-import { Outbox } from './delivery/outbox.ts';
+import type { Permit } from '../access/rules.ts';
+import { coalesced } from '../coalesce.ts';
+import { Outbox } from '../delivery/outbox.ts';
+import type { StoredSession } from '../log/session-store.ts';
+import type { Parts } from '../parts.ts';
+import { Reason, Violation } from '../protocol/reasons.ts';
+import type { Wire } from '../protocol/wire.ts';
 import { Inbox } from './inbox.ts';
-import type { StoredSession } from './log/session-store.ts';
-import type { Parts } from './parts.ts';
-import { Reason, Violation } from './reasons.ts';
-import type { Wire } from './wire.ts';
 
 /** What a CONNECT settled. */
 export interface Terms {

@@ -1,6 +1,6 @@
 /** Who holds each client id. Every gateway reads the same claims in the same order, so they agree without a leader. */
 import { randomUUID } from 'node:crypto';
-import type { Notice, Notify } from './log/notices.ts';
+import type { Notice, Notify } from '../log/notices.ts';
 
 /** A connection, or what it left behind. */
 export interface Holder {

@@ -1,8 +1,8 @@
 /** TLS settings, by the names that Java's and librdkafka's clients give them. */
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
-import { messageOf } from '../core/host.ts';
-import { readBytes, readText } from '../core/text-file.ts';
-import type { Properties } from './client-config.ts';
+import { messageOf } from '../../core/host.ts';
+import { readBytes, readText } from '../../core/text-file.ts';
+import type { Properties } from './cluster.ts';
 
 interface StoreEntry {
   ca?: string;

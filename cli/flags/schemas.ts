@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { ClientFlags } from './client-flags.ts';
+import type { ClientFlags } from './client.ts';
 
 export interface SchemaFlags extends ClientFlags {
   schemaRegistry?: string;

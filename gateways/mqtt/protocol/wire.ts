@@ -1,7 +1,7 @@
 /** Packets over any byte stream. A packet's size is checked before it is gathered, and one turn's output is one write. */
 import type { Duplex } from 'node:stream';
 import { generate, type Packet, type Parser, parser, writeToStream } from 'mqtt-packet';
-import { messageOf } from '../../core/host.ts';
+import { messageOf } from '../../../core/host.ts';
 import { Reason, Violation } from './reasons.ts';
 
 export interface Receiver {

@@ -1,9 +1,9 @@
 /** Every flag can also be set by a variable, from the environment or from `.env`. */
 import { statSync } from 'node:fs';
 import { Command, type Option } from 'commander';
-import { messageOf } from '../core/host.ts';
-import { readText } from '../core/text-file.ts';
-import { boolean, UsageError } from './flags.ts';
+import { messageOf } from '../../core/host.ts';
+import { readText } from '../../core/text-file.ts';
+import { boolean, UsageError } from './parsers.ts';
 
 /** A comment, an assignment, a bare name or nothing. Any other line must be part of a value of several lines. */
 const PLAIN_LINE = /^\s*(#|(export\s+)?[\w.-]+\s*(=|:\s|$)|$)/;

@@ -1,7 +1,7 @@
 /** Parsers for flag values. What they throw, commander reports with the flag's name. */
 import { InvalidArgumentError } from 'commander';
-import { messageOf } from '../core/host.ts';
-import * as values from '../core/values.ts';
+import { messageOf } from '../../core/host.ts';
+import * as values from '../../core/values.ts';
 
 /** The command line is wrong, rather than the work: exit code 2. */
 export class UsageError extends Error {}

@@ -1,7 +1,8 @@
 /** Publishes the wills of connections that ended badly, after their delay unless the client is back by then. */
+
+import type { Parts } from '../parts.ts';
 import type { Holder } from './claims.ts';
 import type { Will } from './handshake.ts';
-import type { Parts } from './parts.ts';
 
 /** Longer delays would overflow a timer. */
 const MAX_DELAY_MS = 2 ** 31 - 1;

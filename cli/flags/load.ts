@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import type { CompressionName } from '../core/records/compression/index.ts';
-import type { ToolFlags } from './client-flags.ts';
-import { compression, duration, integer, oneOf, size } from './flags.ts';
+import type { CompressionName } from '../../core/records/compression/index.ts';
+import type { ToolFlags } from './client.ts';
+import { compression, duration, integer, oneOf, size } from './parsers.ts';
 
 export interface LoadFlags extends ToolFlags {
   records?: number;

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { duration } from './flags.ts';
+import { duration } from './parsers.ts';
 
-/** What `withClientFlags` adds to a command's options. `clientConfig` in client-config.ts makes sense of them. */
+/** What `withClientFlags` adds to a command's options. `clientConfig` in connect/cluster.ts makes sense of them. */
 export interface ClientFlags {
   broker?: string;
   commandConfig?: string;

@@ -1,12 +1,12 @@
 /** SASL settings, by the names that Java's and librdkafka's clients give them. */
 import { fileURLToPath } from 'node:url';
-import type { Sasl } from '../client/config.ts';
-import { clientCredentialsToken } from '../client/oauth.ts';
-import { readSecret } from '../core/text-file.ts';
-import type { Properties } from './client-config.ts';
-import type { ClientFlags } from './client-flags.ts';
-import { UsageError } from './flags.ts';
-import { promptSecret } from './prompt.ts';
+import type { Sasl } from '../../client/config.ts';
+import { clientCredentialsToken } from '../../client/oauth.ts';
+import { readSecret } from '../../core/text-file.ts';
+import type { ClientFlags } from '../flags/client.ts';
+import { UsageError } from '../flags/parsers.ts';
+import { promptSecret } from '../prompt.ts';
+import type { Properties } from './cluster.ts';
 
 const MECHANISMS = ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512', 'OAUTHBEARER'] as const;
 
