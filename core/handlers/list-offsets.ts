@@ -1,7 +1,7 @@
 /** The whole log counts as local, and none of it as tiered. */
 import pMap from 'p-map';
 import type { Partition } from '../log/partition.ts';
-import { maxTimestampOf, recordByTime, type Stamped } from '../log/timestamps.ts';
+import { latestRecord, recordByTime, type Stamped } from '../log/timestamps.ts';
 import { ErrorCode } from '../protocol/errors.ts';
 import { ListOffsets } from '../protocol/messages/list-offsets.ts';
 import { type Context, withPartition } from './context.ts';
@@ -38,8 +38,8 @@ async function find(
   if (timestamp === Kind.earliest || timestamp === Kind.earliestLocal)
     return { offset: partition.startOffset, timestamp: -1 };
   if (timestamp < Kind.maxTimestamp) return undefined;
-  const wanted = timestamp === Kind.maxTimestamp ? maxTimestampOf(partition) : timestamp;
-  const record = await recordByTime(context.cluster, context.draft.state.log, partition, wanted);
+  const search = timestamp === Kind.maxTimestamp ? latestRecord : recordByTime;
+  const record = await search(context.cluster, context.draft.state.log, partition, timestamp);
   return record && record.offset < untilOffset ? record : undefined;
 }
 

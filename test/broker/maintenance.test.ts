@@ -84,6 +84,21 @@ test('retention.bytes keeps at least that much, through pages too', async (conte
   await expectWhole(rig);
 });
 
+test('the greatest timestamp is found in a page whose greater ones were deleted', async (context) => {
+  const rig = await rigFor(context);
+  await rig.client.createTopic('t');
+  const base = rig.now();
+  const send = (label, at) => rig.client.produce('t', [{ value: large(label), timestamp: base - at }]);
+  await Promise.all(range(0, 100).map(send));
+  await rig.pass(10 * MINUTE, 5);
+  const topics = [{ name: 't', partitions: [{ partitionIndex: 0, offset: 7n }] }];
+  await rig.client.request(DeleteRecords, { topics });
+  expect(partitionOf(rig).pages).toHaveLength(1);
+  rig.reset();
+  expect(await rig.client.offsetAt('t', -3)).toBe(7);
+  expect(rig.count('get')).toBeLessThanOrEqual(3);
+});
+
 test('neither retention nor DeleteRecords passes the lake', async (context) => {
   const rig = await rigFor(context);
   const { topicId } = await rig.client.createTopic('t', 1, { 'retention.ms': HOUR });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { ErrorCode } from '../../core/protocol/errors.ts';
 import { ApiVersions } from '../../core/protocol/messages/api-versions.ts';
+import { DeleteRecords } from '../../core/protocol/messages/delete-records.ts';
 import { Fetch } from '../../core/protocol/messages/fetch.ts';
 import { InitProducerId } from '../../core/protocol/messages/init-producer-id.ts';
 import { OffsetForLeaderEpoch } from '../../core/protocol/messages/offset-for-leader-epoch.ts';
@@ -152,6 +153,34 @@ test.for(['young', 'merged'])(
     const found = await Promise.all([0, 15, 31, 50, 51].map((at) => client.offsetAt('t', base + at)));
     expect(found).toEqual([0, 1, 3, 3, -1]);
     expect(await Promise.all([-1, -2, -3].map((kind) => client.offsetAt('t', kind)))).toEqual([5, 0, 3]);
+  },
+);
+
+test.for(['young', 'merged'])(
+  'the greatest timestamp is that of a %s record which is still there',
+  async (age, context) => {
+    const rig = await rigFor(context);
+    const { client } = rig;
+    await client.createTopic('t');
+    const base = Date.now() - HOUR;
+    for (const times of [
+      [90, 20, 70, 70, 10],
+      [80, 30],
+      [70, 40],
+    ]) {
+      await client.produce(
+        't',
+        times.map((at) => ({ value: 'v', timestamp: base + at })),
+      );
+    }
+    await client.produce('t', [{ value: 'without a timestamp', timestamp: -1 }]);
+    if (age === 'merged') await rig.pass(HOUR);
+    const found: number[] = [];
+    for (const offset of [0n, 1n, 6n, 8n, 9n, 10n]) {
+      await client.request(DeleteRecords, { topics: [{ name: 't', partitions: [{ partitionIndex: 0, offset }] }] });
+      found.push(await client.offsetAt('t', -3));
+    }
+    expect(found).toEqual([0, 5, 7, 8, -1, -1]);
   },
 );
 
