@@ -81,7 +81,10 @@ export function storeOffset(draft: Draft, offset: Offset, isMember: boolean): vo
   const { groupId, partition } = offset;
   const old = draft.get(Offsets, groupId, partition);
   const isSame =
-    old?.offset === offset.offset && old.leaderEpoch === offset.leaderEpoch && old.metadata === offset.metadata;
+    old?.offset === offset.offset &&
+    old.leaderEpoch === offset.leaderEpoch &&
+    old.metadata === offset.metadata &&
+    (!offset.lastWriter || offset.lastWriter === old.lastWriter);
   if (isSame && (isMember || draft.nowMs - old.committedAtMs < RENEW_AFTER_MS)) return;
   if (!isMember) ensureGroup(draft, groupId);
   draft.put(Offsets, offset);
@@ -115,6 +118,7 @@ export function commitEach(
           leaderEpoch: committedLeaderEpoch,
           metadata,
           committedAtMs,
+          lastWriter: null,
         });
         return { partitionIndex, errorCode: ErrorCode.NONE };
       });

@@ -103,5 +103,13 @@ export const Instances = table({ id: 10, keys: ['groupId', 'instanceId'], fields
 
 export const OffsetFields = { offset: int64, leaderEpoch: int32, metadata: string, committedAtMs: count };
 
-export const Offsets = table({ id: 11, keys: ['groupId', 'partition'], fields: OffsetFields });
+export const Offsets = table({
+  id: 11,
+  keys: ['groupId', 'partition'],
+  fields: {
+    ...OffsetFields,
+    /** The connection that committed it, if that was for no member and in no transaction (rule 4). */
+    lastWriter: LastWriter.optional().tag(0),
+  },
+});
 export type Offset = RowOf<typeof Offsets>;

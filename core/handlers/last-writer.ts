@@ -1,9 +1,9 @@
 /**
  * Rule 4: a request that stalled in one shim must not land after its successor went through another.
  *
- * A client that gives up on a request opens a new connection. So a connection may write for a member or a
- * transactional id only if no other connection has begun to since it was opened. A connection that is refused is
- * closed, and a client that still means its request sends it again on a newer one.
+ * A client that gives up on a request opens a new connection. So a connection may write for a member, a
+ * transactional id or a memberless offset only if no other connection has begun to since it was opened. A connection
+ * that is refused is closed, and a client that still means its request sends it again on a newer one.
  */
 import type { Decoded } from '../protocol/field.ts';
 import { count, string, struct } from '../protocol/types.ts';
@@ -13,7 +13,7 @@ import { close, type Verdict } from './handler.ts';
 export const LastWriter = struct({ shimId: string, connectionId: count, since: count });
 export type LastWriter = Decoded<typeof LastWriter>;
 
-export const OVERTAKEN: Verdict = close('a newer connection has written for the same member or transaction');
+export const OVERTAKEN: Verdict = close('a newer connection has written for the same member, transaction or offset');
 
 export function callerAsWriter({ asking, draft }: Context): LastWriter {
   return { shimId: asking.call.shimId, connectionId: asking.connection.id, since: draft.position + 1 };

@@ -81,7 +81,7 @@ function settleOffsets(draft: Draft, groupId: string, producerId: number, commit
     if (pending.producerId !== producerId) continue;
     draft.delete(PendingOffsets, pending);
     if (!committed || pending.order === 0) continue;
-    storeOffset(draft, pending, false);
+    storeOffset(draft, { ...pending, lastWriter: null }, false);
     outdate(pending.partition, pending.order);
   }
 }

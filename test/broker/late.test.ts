@@ -5,7 +5,7 @@ import { answer } from '../../core/calls/answer.ts';
 import { JoinGroup } from '../../core/protocol/messages/join-group.ts';
 import { TxnOffsetCommit } from '../../core/protocol/messages/txn-offset-commit.ts';
 import { until } from '../rig/until.ts';
-import { committed } from './members.ts';
+import { commitAlone, committed } from './members.ts';
 import { transactionalOn } from './producers.ts';
 import { HOUR, rigFor } from './rig.ts';
 
@@ -21,6 +21,41 @@ test("a stalled TxnOffsetCommit does not replace the next transaction's offsets"
   await expect(stalled.request(TxnOffsetCommit, { ...producer.self, groupId: 'g', topics }, 3)).rejects.toThrow();
   await producer.end(true);
   expect((await committed(rig.client, 't')).committedOffset).toBe(2n);
+});
+
+test.for([
+  ['another offset', 9],
+  ['the offset that was there', 1],
+])(
+  'a stalled commit without a member does not land after a newer connection has committed %s',
+  async ([, offset], context) => {
+    const rig = await rigFor(context);
+    await rig.client.createTopic('t', 2);
+    const stalled = await rig.connect();
+    await commitAlone(stalled, 't', { 0: 1, 1: 1 });
+    await commitAlone(await (await rig.startShim()).connect(), 't', { 0: offset });
+    await expect(commitAlone(stalled, 't', { 1: 5, 0: 5 })).rejects.toThrow('closed');
+    const stored = async (partition) => Number((await committed(rig.client, 't', { partition })).committedOffset);
+    expect([await stored(0), await stored(1)]).toEqual([offset, 1]);
+    await commitAlone(await rig.connect(), 't', { 0: 5 });
+    expect(await stored(0)).toBe(5);
+  },
+);
+
+test('consumers without members share a group undisturbed, and their unchanged commits write nothing', async (context) => {
+  const rig = await rigFor(context);
+  await rig.client.createTopic('t', 2);
+  const consumers = [await rig.connect(), await rig.connect()];
+  const commitAll = async (offset) => {
+    for (const [index, consumer] of consumers.entries()) {
+      expect(await commitAlone(consumer, 't', { [index]: offset })).toEqual([0]);
+    }
+  };
+  await commitAll(1);
+  await commitAll(2);
+  const { sequence } = rig.cluster.state;
+  await commitAll(2);
+  expect(rig.cluster.state.sequence).toBe(sequence);
 });
 
 test('a transaction times out after its last client has gone', async (context) => {

@@ -46,7 +46,17 @@ export async function describeGroup(client: Client, groupId = 'g') {
   return (await client.request(DescribeGroups, { groups: [groupId] }, 5)).groups[0];
 }
 
-export async function committed(client: Client, name, { groupId = 'g', requireStable = false } = {}) {
-  const topics = [{ name, partitionIndexes: [0] }];
+export async function committed(client: Client, name, { groupId = 'g', requireStable = false, partition = 0 } = {}) {
+  const topics = [{ name, partitionIndexes: [partition] }];
   return (await client.request(OffsetFetch, { groupId, topics, requireStable }, 7)).topics[0].partitions[0];
+}
+
+/** Commits offsets, by partition, as a consumer that is no member. Gives the error codes. */
+export async function commitAlone(client: Client, name, offsets: Record<number, any>, groupId = 'g') {
+  const partitions = Object.entries(offsets).map(([index, offset]) => ({
+    partitionIndex: Number(index),
+    committedOffset: BigInt(offset),
+  }));
+  const { topics } = await client.request(OffsetCommit, { groupId, topics: [{ name, partitions }] }, 9);
+  return topics[0].partitions.map(({ errorCode }) => errorCode);
 }
