@@ -2,10 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { readFile, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 import { ROOT } from '../rig/cache.ts';
-import type { simulate } from './run.ts';
 
 export interface Edit {
   file: string;
@@ -31,6 +29,9 @@ const SMALL: Record<string, Record<string, string | number>> = {
   'core/maintenance/sweep.ts': { STEP_KEYS: 30 },
   'core/state/state.ts': { MAX_RECENT_ENTRIES: 12 },
   'shim/held.ts': { MAX_OBJECTS: 6 },
+  // These only spare each new shim two large allocations.
+  'shim/login-pace.ts': { MAX_ADDRESSES: 8 },
+  'shim/throttle.ts': { MAX_BUCKETS: 8 },
 };
 
 export const SHRINKING: Edit[] = Object.entries(SMALL).flatMap(([file, values]) =>
@@ -41,7 +42,8 @@ export const SHRINKING: Edit[] = Object.entries(SMALL).flatMap(([file, values]) 
   })),
 );
 
-export async function buildSimulator(edits: Edit[]): Promise<typeof simulate> {
+/** The script of a thread that runs seeds. Disposing of the file is the caller's job. */
+export async function bundle(edits: Edit[]): Promise<string> {
   // Inside the project, so that it finds its packages.
   const outfile = join(ROOT, 'dist', `simulator-${randomUUID()}.js`);
   const missed = new Set(edits);
@@ -55,7 +57,7 @@ export async function buildSimulator(edits: Edit[]): Promise<typeof simulate> {
     return { contents, loader: 'ts' as const };
   };
   await build({
-    entryPoints: [join(ROOT, 'test/simulator/run.ts')],
+    entryPoints: [join(ROOT, 'test/simulator/thread.ts')],
     outfile,
     bundle: true,
     format: 'esm',
@@ -63,7 +65,9 @@ export async function buildSimulator(edits: Edit[]): Promise<typeof simulate> {
     packages: 'external',
     plugins: [{ name: 'edit', setup: (bundler) => bundler.onLoad({ filter: /\.ts$/ }, edited) }],
   });
-  const built = await import(pathToFileURL(outfile).href).finally(() => rm(outfile));
-  for (const { file, from } of missed) throw new Error(`${file} no longer has ${from}: update test/simulator/`);
-  return built.simulate;
+  for (const { file, from } of missed) {
+    await rm(outfile);
+    throw new Error(`${file} no longer has ${from}: update test/simulator/`);
+  }
+  return outfile;
 }

@@ -1,7 +1,10 @@
 /** Shows that the simulator has teeth: takes out one guard at a time, in a copy, and looks for a seed that fails. */
-import { buildSimulator, type Edit, SHRINKING } from './build.ts';
+import { availableParallelism } from 'node:os';
+import pMap from 'p-map';
+import { type Edit, SHRINKING } from './build.ts';
+import { Simulator } from './simulator.ts';
 
-const MAX_SEEDS = 2000;
+const MAX_SEEDS = 500;
 
 const GUARDS: Record<string, Edit> = {
   'rule 2: a request that is sent back holds up those after it': {
@@ -99,13 +102,19 @@ const GUARDS: Record<string, Edit> = {
 /** Arguments choose guards by parts of their names. */
 const wanted = process.argv.slice(2);
 const isWanted = (name: string) => wanted.length === 0 || wanted.some((part) => name.includes(part));
-const simulateWhole = await buildSimulator(SHRINKING);
-for (const [guard, edit] of Object.entries(GUARDS).filter(([name]) => isWanted(name))) {
-  const simulate = await buildSimulator([...SHRINKING, edit]);
+const whole = await Simulator.build(SHRINKING);
+
+async function takeOut([guard, edit]: [string, Edit]): Promise<void> {
+  const simulator = await Simulator.build([...SHRINKING, edit]);
   let seed = 0;
   let failure: string | undefined;
-  while (!failure && seed < MAX_SEEDS) ({ failure } = await simulate(++seed));
-  if (failure && (await simulateWhole(seed)).failure) throw new Error(`seed ${seed} fails with every guard in place`);
-  console.log(`${guard}\n  ${failure ? `seed ${seed} fails: ${failure.split('\n')[0]}` : 'NO SEED FAILS WITHOUT IT'}`);
-  if (!failure) process.exitCode = 1;
+  while (!failure && seed < MAX_SEEDS) ({ failure } = await simulator.run(++seed));
+  await simulator.close();
+  const failsAnyway = failure && (await whole.run(seed)).failure;
+  const verdict = failure ? `seed ${seed} fails: ${failure.split('\n')[0]}` : 'NO SEED FAILS WITHOUT IT';
+  console.log(`${guard}\n  ${failsAnyway ? `SEED ${seed} FAILS WITH EVERY GUARD IN PLACE` : verdict}`);
+  if (!failure || failsAnyway) process.exitCode = 1;
 }
+
+const chosen = Object.entries(GUARDS).filter(([name]) => isWanted(name));
+await pMap(chosen, takeOut, { concurrency: availableParallelism() }).finally(() => whole.close());

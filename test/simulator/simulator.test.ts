@@ -1,6 +1,7 @@
-import { beforeAll, expect, test } from 'vitest';
-import { buildSimulator, SHRINKING } from './build.ts';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { SHRINKING } from './build.ts';
 import { describeFailure } from './report.ts';
+import { Simulator } from './simulator.ts';
 import { Chance } from './world/chance.ts';
 import { planFrom } from './world/plan.ts';
 
@@ -30,15 +31,16 @@ const REACHED = [
   'transaction aborted',
 ];
 
-let simulate: Awaited<ReturnType<typeof buildSimulator>>;
+let simulator: Simulator;
 beforeAll(async () => {
-  simulate = await buildSimulator(SHRINKING);
+  simulator = await Simulator.build(SHRINKING);
 });
+afterAll(() => simulator?.close());
 
 test(`${SEED_COUNT} seeds keep every rule, recover and go quiet`, { timeout: 900_000 }, async () => {
   const reached = new Set<string>();
   for (let seed = 1; seed <= SEED_COUNT; seed++) {
-    const { failure, counts } = await simulate(seed);
+    const { failure, counts } = await simulator.run(seed);
     if (failure) expect.fail(describeFailure(seed, failure));
     for (const what of Object.keys(counts)) reached.add(what);
   }
@@ -47,7 +49,7 @@ test(`${SEED_COUNT} seeds keep every rule, recover and go quiet`, { timeout: 900
 
 test('a seed replays line for line', async () => {
   const traces: string[][] = [[], []];
-  for (const lines of traces) await simulate(7, (line) => lines.push(line));
+  for (const lines of traces) await simulator.run(7, (line) => lines.push(line));
   expect(traces[0].length).toBeGreaterThan(100);
   expect(traces[1]).toEqual(traces[0]);
 });
