@@ -33,12 +33,16 @@ export function propertiesText(properties: Properties): string {
     .join('');
 }
 
+type Protocol = 'PLAINTEXT' | 'SSL' | 'SASL_PLAINTEXT' | 'SASL_SSL';
+
 export interface KafkaOptions {
   brokers?: number;
   /** Added to each broker's properties. The listeners are CLIENT (for tests), INTERNAL and CONTROLLER. */
   properties?: Properties;
   /** The CLIENT listener's security protocol. */
-  protocol?: 'PLAINTEXT' | 'SSL' | 'SASL_PLAINTEXT' | 'SASL_SSL';
+  protocol?: Protocol;
+  /** More listeners, by name. */
+  listeners?: Record<string, Protocol>;
   /** Added to `kafka-storage format`, such as `--add-scram`. */
   formatArgs?: string[];
   /** Added to `java`, such as `-Xmx2g` and `-XX:TieredStopAtLevel=4` for a benchmark. */
@@ -48,6 +52,8 @@ export interface KafkaOptions {
 export interface KafkaBroker {
   id: number;
   port: number;
+  /** `127.0.0.1:port` of each listener, by name. */
+  addresses: Record<string, string>;
   child: Child;
   /** Kills the broker if it is running, and starts it again on its data. */
   restart(): Promise<void>;
@@ -64,13 +70,14 @@ export interface Kafka {
 
 const HOST = '127.0.0.1';
 
-function clusterProperties(brokers: number, controllerPort: number, protocol: string): Properties {
+function clusterProperties(brokers: number, controllerPort: number, protocols: Record<string, Protocol>): Properties {
+  const named = Object.entries({ ...protocols, CONTROLLER: 'PLAINTEXT' });
   const replicas = Math.min(brokers, 3);
   return {
     'controller.quorum.voters': `1@${HOST}:${controllerPort}`,
     'controller.listener.names': 'CONTROLLER',
     'inter.broker.listener.name': 'INTERNAL',
-    'listener.security.protocol.map': `CLIENT:${protocol},INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT`,
+    'listener.security.protocol.map': named.map((pair) => pair.join(':')).join(),
     'offsets.topic.num.partitions': 1,
     'offsets.topic.replication.factor': replicas,
     'transaction.state.log.num.partitions': 1,
@@ -90,13 +97,16 @@ export async function startKafka(options: KafkaOptions = {}): Promise<Kafka> {
   const classpath = await kafkaClasspath();
   const dir = tempDir();
   const [controllerPort] = await freePorts(1);
+  const protocols: Record<string, Protocol> = { CLIENT: protocol, INTERNAL: 'PLAINTEXT', ...options.listeners };
+  const names = Object.keys(protocols);
 
   async function startBroker(id: number): Promise<KafkaBroker> {
-    const [port, internalPort] = await freePorts(2);
-    const listeners = `CLIENT://${HOST}:${port},INTERNAL://${HOST}:${internalPort}`;
+    const ports = await freePorts(names.length);
+    const addresses = Object.fromEntries(names.map((name, index) => [name, `${HOST}:${ports[index]}`]));
+    const listeners = names.map((name) => `${name}://${addresses[name]}`).join();
     const file = join(dir.path, `${id}.properties`);
     const properties = {
-      ...clusterProperties(count, controllerPort, protocol),
+      ...clusterProperties(count, controllerPort, protocols),
       'node.id': id,
       'process.roles': id === 1 ? 'broker,controller' : 'broker',
       listeners: id === 1 ? `${listeners},CONTROLLER://${HOST}:${controllerPort}` : listeners,
@@ -111,7 +121,8 @@ export async function startKafka(options: KafkaOptions = {}): Promise<Kafka> {
     const launch = (): Promise<Child> => start('java', args, { ready: /Kafka Server started/, timeoutMs: 240_000 });
     const broker: KafkaBroker = {
       id,
-      port,
+      port: ports[0],
+      addresses,
       child: await launch(),
       async restart() {
         await broker.child.kill();
