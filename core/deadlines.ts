@@ -2,7 +2,7 @@
 
 import { Groups, Members, PendingMembers } from './groups/groups.ts';
 import { expireMember, membersOf, removeMember } from './groups/membership.ts';
-import { expireShim, Shims } from './groups/presence.ts';
+import { expireShim, Shims, type Timekeeper } from './groups/presence.ts';
 import { finishIfAllJoined, passGroupDeadline } from './groups/rebalance.ts';
 import type { Draft } from './state/draft.ts';
 import type { Deadline } from './state/rows.ts';
@@ -14,14 +14,14 @@ import { Transactions } from './transactions/transactions.ts';
 /** The rest wait for the next commit, so that no entry grows without bound. */
 const MAX_PER_COMMIT = 1000;
 
-type Passing = (draft: Draft, deadline: Deadline) => void;
+type Passing = (draft: Draft, deadline: Deadline, timekeeper: Timekeeper) => void;
 
-/** `pass` must delete the row or change its deadline. */
-function on<Row>(table: Table<Row>, pass: (draft: Draft, row: Row) => void): [number, Passing] {
-  const passIfDue: Passing = (draft, { key, subkey }) => {
+/** When a shim is calling, `pass` must delete the row or change its deadline. */
+function on<Row>(table: Table<Row>, pass: (draft: Draft, row: Row, timekeeper: Timekeeper) => void): [number, Passing] {
+  const passIfDue: Passing = (draft, { key, subkey }, timekeeper) => {
     const row = draft.get(table, key, subkey);
     const atMs = row ? table.deadlineOf(row) : 0;
-    if (row && atMs > 0 && atMs <= draft.nowMs) pass(draft, row);
+    if (row && atMs > 0 && atMs <= draft.nowMs) pass(draft, row, timekeeper);
   };
   return [table.id, passIfDue];
 }
@@ -34,15 +34,16 @@ const PASSINGS = new Map([
     finishIfAllJoined(draft, pending.groupId);
   }),
   on(Transactions, (draft, transaction) => end(draft, transaction, false, true)),
-  on(Shims, (draft, shim) => {
-    expireShim(draft, shim, membersOf(draft, shim.shimId), (member) => expireMember(draft, shim.shimId, member));
+  on(Shims, (draft, shim, timekeeper) => {
+    const { shimId } = shim;
+    expireShim(draft, shim, timekeeper, membersOf(draft, shimId), (member) => expireMember(draft, shimId, member));
   }),
 ]);
 
-export function passDeadlines(draft: Draft): void {
+export function passDeadlines(draft: Draft, timekeeper: Timekeeper): void {
   let left = MAX_PER_COMMIT;
   for (const deadline of draft.state.rows.deadlines()) {
-    if (deadline.atMs <= draft.nowMs && left-- > 0) PASSINGS.get(deadline.table)?.(draft, deadline);
+    if (deadline.atMs <= draft.nowMs && left-- > 0) PASSINGS.get(deadline.table)?.(draft, deadline, timekeeper);
   }
 }
 

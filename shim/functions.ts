@@ -99,6 +99,7 @@ export class Functions {
       shimId: this.shimId,
       authentication,
       cursor: cursor.position,
+      agedCursor: cursor.agedPosition(sentAtMs),
       cursorOf: cursor.clusterId,
       entries: cursor.entries,
       brokers,
@@ -128,7 +129,7 @@ export class Functions {
       this.latest = { ...reply, outcomes: [], held: [], changes: null };
       this.latestAtMs = host.now();
     }
-    if (this.cursor.advance(reply)) this.tickMs = MIN_TICK_MS;
+    if (this.cursor.advance(reply, host.now())) this.tickMs = MIN_TICK_MS;
     return reply;
   }
 

@@ -58,6 +58,9 @@ const Request = struct({
 });
 export type CallRequest = Decoded<typeof Request>;
 
+/** Time for any live shim to hear of an entry at its next tick, and to answer it. */
+export const CURSOR_AGE_MS = 11_000;
+
 export const Call = struct({
   kind: count,
   shimId: string,
@@ -67,6 +70,8 @@ export const Call = struct({
   number: count,
   /** The newest journal position that the shim knows of. */
   cursor: count,
+  /** What the cursor was `CURSOR_AGE_MS` ago, by the shim's own clock. */
+  agedCursor: count,
   /** The id of the cluster that the cursor is of; empty before the first reply. */
   cursorOf: string,
   /** The W3C form of the shim's span, if it traces. */

@@ -5,7 +5,7 @@ import { newestEntries } from '../bundle/entries.ts';
 import { BLANK_REPLY, type Call, CallKind, callName, Refusal, type Reply } from '../bundle/format.ts';
 import type { Cluster } from '../cluster.ts';
 import { nextDeadlinesMs } from '../deadlines.ts';
-import { Shims } from '../groups/presence.ts';
+import { renewalAtMs, Shims } from '../groups/presence.ts';
 import { runTask, tasksOf } from '../maintenance/schedule.ts';
 import { SettingError } from '../setting.ts';
 import { gaugesOf } from '../telemetry/gauges.ts';
@@ -41,7 +41,7 @@ function news(cluster: Cluster, call: Call): Partial<Reply> {
   const shims = draft.all(Shims);
   const rivals = shims.filter(({ shimId, suspectAtMs }) => shimId !== call.shimId && suspectAtMs > draft.nowMs);
   const standsBy = rivals.some(({ shimId, wroteAtMs }) => shimId < call.shimId && wroteAtMs > draft.nowMs - ACTIVE_MS);
-  const renewAtMs = call.hasMembers ? draft.get(Shims, call.shimId)?.suspectAtMs : undefined;
+  const own = call.hasMembers ? draft.get(Shims, call.shimId) : undefined;
   const deadlines = nextDeadlinesMs(state);
   const inMsOrNever = (atMs: number): number => (Number.isFinite(atMs) ? inMs(atMs) : -1);
   return {
@@ -49,7 +49,7 @@ function news(cluster: Cluster, call: Call): Partial<Reply> {
     positionOf: cluster.identity.id,
     changes: missed?.map(({ sequence, writer, keys }) => ({ sequence, isOwn: writer === call.shimId, keys })) ?? null,
     entries: newestEntries(missed ?? state.recent),
-    deadlineInMs: inMsOrNever(Math.min(deadlines.any, renewAtMs ?? deadlines.any)),
+    deadlineInMs: inMsOrNever(Math.min(deadlines.any, own ? renewalAtMs(own) : deadlines.any)),
     idleDeadlineInMs: inMsOrNever(deadlines.transaction),
     tasks: tasksOf(cluster, draft).map(({ task, atMs }) => ({
       task,

@@ -4,7 +4,7 @@ import { type Call, type HeldBatch, Refusal, type Reply } from '../bundle/format
 import type { Cluster, Commit } from '../cluster.ts';
 import { passDeadlines } from '../deadlines.ts';
 import { expireMember } from '../groups/membership.ts';
-import { Shims } from '../groups/presence.ts';
+import { renewalAtMs, Shims } from '../groups/presence.ts';
 import { Context } from '../handlers/context.ts';
 import type { Answer } from '../handlers/handler.ts';
 import { objectId } from '../log/objects.ts';
@@ -70,15 +70,15 @@ function runAll(draft: Draft, exchanges: readonly Exchange[]): Run[] {
   });
 }
 
-function decideBundle(draft: Draft, call: Call, exchanges: readonly Exchange[]): Decision {
+function decideBundle(draft: Draft, call: Call, exchanges: readonly Exchange[], graceMs: number): Decision {
   const refusal = refusalOf(draft, call);
   if (refusal !== Refusal.none) return { runs: [], changeCount: 0, reply: { refusal } };
   if (call.fenceSince >= 0) return { runs: [], changeCount: 0, reply: fence(draft, call) };
 
   // Before the deadlines, so that a shim which is late but alive keeps its members.
   const shim = draft.get(Shims, call.shimId);
-  if (shim && call.hasMembers && draft.nowMs >= shim.suspectAtMs) recordCall(draft, call, shim.lastBundle);
-  passDeadlines(draft);
+  if (shim && call.hasMembers && draft.nowMs >= renewalAtMs(shim)) recordCall(draft, call, shim.lastBundle);
+  passDeadlines(draft, { graceMs, agedCursor: call.shimId === '' ? undefined : call.agedCursor });
   const before = draft.changeCount;
   for (const member of call.silent) expireMember(draft, call.shimId, member);
   const runs = runAll(draft, exchanges);
@@ -108,7 +108,9 @@ export async function commit(cluster: Cluster, call: Call, head: Head): Promise<
   // Each round that is spoilt takes one request out.
   while (!done) {
     try {
-      done = await cluster.commitAs(call.shimId, head.wasSeen, (draft) => decideBundle(draft, call, exchanges));
+      done = await cluster.commitAs(call.shimId, head.wasSeen, (draft) =>
+        decideBundle(draft, call, exchanges, cluster.identity.graceMs),
+      );
     } catch (error) {
       if (!(error instanceof Spoilt)) throw error;
     }

@@ -63,7 +63,7 @@ export type Steps = Record<string, number>;
  * others; the failures are thrown together at the end.
  */
 export async function runDueTasks(cluster: Cluster, untilMs: number = NEVER): Promise<Steps> {
-  await cluster.commit(passDeadlines);
+  await cluster.commit((draft) => passDeadlines(draft, cluster.identity));
   const startedAtMs = cluster.host.now();
   const steps: Steps = {};
   const stuck = new Set<string>();

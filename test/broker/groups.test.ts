@@ -5,7 +5,7 @@ import { LeaveGroup } from '../../core/protocol/messages/leave-group.ts';
 import { ListGroups } from '../../core/protocol/messages/list-groups.ts';
 import { until } from '../rig/until.ts';
 import { committed, describeGroup, memberOn } from './members.ts';
-import { DAY, MINUTE, rigFor } from './rig.ts';
+import { DAY, rigFor } from './rig.ts';
 
 const rebalancing = (member) =>
   until('a rebalance', async () => (await member.heartbeat()) === ErrorCode.REBALANCE_IN_PROGRESS);
@@ -72,20 +72,6 @@ test.concurrent('a silent member is removed, and one that only heartbeats stays,
     { intervalMs: 250 },
   );
   expect([await beating.heartbeat(), rig.count('journal-append')]).toEqual([0, 1]);
-});
-
-test("a dead shim's members expire with it, except those that moved", async (context) => {
-  const rig = await rigFor(context);
-  const other = await rig.startShim();
-  const [lost, moving] = [memberOn(await other.connect(), { groupId: 'lost' }), memberOn(await other.connect())];
-  await Promise.all([lost.enter(), moving.enter()]);
-  other.stop();
-  await rig.pass(MINUTE);
-  moving.client = await rig.connect();
-  expect(await moving.heartbeat()).toBe(0);
-  await rig.pass(MINUTE);
-  expect((await describeGroup(rig.client, 'lost')).groupState).toBe('Empty');
-  expect((await describeGroup(rig.client)).groupState).toBe('Stable');
 });
 
 test('offsets keep all 64 bits, and only the present generation commits', async (context) => {

@@ -47,6 +47,11 @@ const GUARDS: Record<string, Edit> = {
     from: 'groupId === transaction.offsetGroupId',
     to: 'false',
   },
+  "rule 4: a consumer's offset is guarded without a member too": {
+    file: 'core/handlers/offset-commit.ts',
+    from: 'last ? nextWriter(last, context) : callerAsWriter(context)',
+    to: 'callerAsWriter(context)',
+  },
   'rule 5: an old floor is read again': {
     file: 'core/journal/floor.ts',
     from: 'ageMs >= graceMs / 2',
@@ -94,8 +99,13 @@ const GUARDS: Record<string, Edit> = {
   },
   'rule 10: retention waits for the lake': {
     file: 'core/maintenance/lake-progress.ts',
-    from: 'return progress.offsets[index] ?? 0',
-    to: 'return Number.POSITIVE_INFINITY',
+    from: 'progress?.hasTable || isKnownWithoutTable(draft, topic) ? (progress?.offsets[index] ?? 0) : 0',
+    to: 'Number.POSITIVE_INFINITY',
+  },
+  'presence: a shim is asked before it is taken for dead': {
+    file: 'core/groups/presence.ts',
+    from: '!isDead(shim, draft.nowMs, timekeeper)',
+    to: 'false',
   },
 };
 

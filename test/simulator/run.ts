@@ -15,6 +15,7 @@ import { Consumer } from './clients/consumer.ts';
 import { contend } from './clients/contenders.ts';
 import { HeartbeatMember } from './clients/heartbeat-member.ts';
 import { feedLake, startLake, stopLake } from './clients/lake.ts';
+import { LoneCommitter } from './clients/lone-committer.ts';
 import type { Member } from './clients/member.ts';
 import { KEPT, Operator } from './clients/operator.ts';
 import { IdempotentProducer, PlainProducer } from './clients/producers.ts';
@@ -31,6 +32,8 @@ const RECOVERY_MS = 5 * MINUTE_MS;
 /** By this long after the last fault, every slow request has arrived. */
 const ECHO_MS = 12_000;
 const IDLE_MS = 30_000;
+/** Long enough for a shim's presence to run out by any clock. */
+const PRESENT_MS = 100_000;
 /** Offsets and transactional ids are kept for a week, and a week more may pass before that is looked at. */
 const LAST_WORK_MS = 16 * 24 * HOUR_MS;
 
@@ -63,6 +66,7 @@ class Run {
       new PlainProducer(scene, 'plain'),
       ...some([0, 1, 1, 2], (at) => new IdempotentProducer(scene, `idempotent${at}`)),
       ...some([0, 0, 1, 2], (at) => new Transactor(scene, `transactor${at}`)),
+      ...some([0, 0, 1], () => new LoneCommitter(scene, 'lone')),
     ];
     this.members = some([0, 0, 1, 2, 3], (at) => new MemberKind(scene, `member${at}`));
     this.consumers = some([1, 1, 2], (at) => {
@@ -78,7 +82,7 @@ class Run {
   async play(): Promise<void> {
     await this.suffer();
     await this.recover();
-    await this.readEverything();
+    await this.idle(await this.readEverything());
     await this.goQuiet();
     await this.inspect();
     this.world.counts.entries = this.witness.state.sequence;
@@ -145,9 +149,9 @@ class Run {
     return this.platform.run((cluster) => feedLake(cluster, this.ledger, maxBytes));
   }
 
-  /** A new consumer reads all that there is, and then it and the group cost next to nothing while they wait. */
-  private async readEverything(): Promise<void> {
-    const { world, store, witness, writers } = this;
+  /** A new consumer reads all that there is. */
+  private async readEverything(): Promise<Consumer> {
+    const { world, witness, writers } = this;
     const { clock } = world;
     // Whatever a fault left behind is swept after the next write.
     await clock.sleep(ECHO_MS);
@@ -168,20 +172,30 @@ class Run {
       const keys = delivered.map((offset) => log.slots[offset].record?.key);
       assert.equal(new Set(keys).size, keys.length, `${log.name} was never compacted`);
     }
+    return reader;
+  }
 
-    // A shim has 15 s to show that it is alive, so clocks that differ by more can cost a group a rebalance.
-    const clients = [reader, ...this.members.slice(0, 2 * world.maxSkewMs < 10_000 ? 1 : 0)];
-    const endMs = clock.nowMs + 2 * IDLE_MS;
+  /** A consumer and a member cost next to nothing while they wait, and the member stays in its group. */
+  private async idle(reader: Consumer): Promise<void> {
+    const { world, store, witness, ledger } = this;
+    const { clock } = world;
+    const members = this.members.slice(0, 1);
+    const clients = [reader, ...members];
+    const endMs = clock.nowMs + (members.length > 0 ? PRESENT_MS : 2 * IDLE_MS);
     const idling = this.work(clients, () => clock.nowMs < endMs);
     await clock.sleep(IDLE_MS);
     const [requestCount, sequence] = [store.requestCount, witness.state.sequence];
     const callCount = world.counts['read call'];
+    const group = () => [...ledger.members, ...members.map(({ generation }) => generation)];
+    const settled = group();
     await clock.sleep(IDLE_MS);
     const cost = `${world.counts['read call'] - callCount} calls and ${store.requestCount - requestCount} requests`;
-    // A tick every 6 s for each client's shim, and one renewal of a shim's presence or the end of one.
+    // A tick every 6 s for each client's shim. A presence is asked for by a fast clock and renewed, and another ends.
     const isQuiet =
-      world.counts['read call'] - callCount <= 7 * clients.length && witness.state.sequence - sequence <= 2;
+      world.counts['read call'] - callCount <= 7 * clients.length && witness.state.sequence - sequence <= 3;
     assert(isQuiet, `idle clients cost ${cost}, and ${witness.state.sequence - sequence} entries`);
+    await clock.sleep(endMs - clock.nowMs);
+    assert.deepEqual(group(), settled, 'a live member was expelled');
     await idling;
   }
 
