@@ -1,4 +1,5 @@
-/** Parsers for what people type as a setting or a flag. What they throw says what was expected. */
+/** Parsers for what people type as a setting, a flag or a field. What they throw says what was expected. */
+import { Buffer } from 'node:buffer';
 
 export function integer(min: number, max: number = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
@@ -39,4 +40,18 @@ export function oneOf<const Word extends string>(...words: Word[]): (text: strin
     if (word === undefined) throw new Error(`Expected one of ${words.join(', ')}.`);
     return word;
   };
+}
+
+/** ISO 8601. A time without a zone is refused, since it would mean something else on another machine. */
+export function parseInstant(text: string): number | undefined {
+  const [, day] = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d))?$/i.exec(text) ?? [];
+  const timeMs = Date.parse(text);
+  // Date.parse carries 30 February over into March.
+  return day && timeMs >= 0 && new Date(day).toISOString().startsWith(day) ? timeMs : undefined;
+}
+
+/** Either alphabet, with or without padding. `Buffer.from` alone would pass over whatever is not base64. */
+export function parseBase64(text: string): Uint8Array | undefined {
+  const digits = /^([\w+/-]*)={0,2}$/.exec(text)?.[1];
+  return digits === undefined || digits.length % 4 === 1 ? undefined : Buffer.from(digits, 'base64');
 }

@@ -6,6 +6,15 @@ import * as values from '../../core/values.ts';
 /** The command line is wrong, rather than the work: exit code 2. */
 export class UsageError extends Error {}
 
+/** Blames the command line for what `read` throws. */
+export function usage<Value>(read: () => Value): Value {
+  try {
+    return read();
+  } catch (error) {
+    throw new UsageError(messageOf(error));
+  }
+}
+
 export function asFlag<Value>(parse: (text: string) => Value): (text: string) => Value {
   return (text) => {
     try {
@@ -25,17 +34,9 @@ export const oneOf: typeof values.oneOf = (...words) => asFlag(values.oneOf(...w
 /** A day (in UTC), a time with its zone, or a duration that counts back from now; in milliseconds since 1970. */
 export function instant(text: string): number {
   if (/^[\d.]+ ?[a-z]+$/i.test(text)) return Date.now() - duration(text);
-  const timeMs = parseInstant(text);
+  const timeMs = values.parseInstant(text);
   if (timeMs !== undefined) return timeMs;
   throw new InvalidArgumentError('Expected a time with its zone, such as 2027-01-31T09:00:00Z, or an age such as 2h.');
-}
-
-/** ISO 8601. A time without a zone is refused, since it would mean something else on another machine. */
-export function parseInstant(text: string): number | undefined {
-  const [, day] = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d))?$/i.exec(text) ?? [];
-  const timeMs = Date.parse(text);
-  // Date.parse carries 30 February over into March.
-  return day && timeMs >= 0 && new Date(day).toISOString().startsWith(day) ? timeMs : undefined;
 }
 
 export const compression = oneOf('none', 'gzip', 'snappy', 'lz4', 'zstd');

@@ -1,11 +1,11 @@
 /** A request's JSON, read in place, so that a record's own JSON is stored with the digits and order that it came with. */
-import { Buffer } from 'node:buffer';
 import type { RecordHeader } from '../records/cursor.ts';
 import { compact } from '../schemas/json-split.ts';
 import { Tape, Token } from '../schemas/json-tape.ts';
 import { valueAt } from '../schemas/json-value.ts';
 import { InvalidDataError, type JsonValue, shorten } from '../schemas/model.ts';
 import { readBody } from '../schemas/response-body.ts';
+import { parseBase64 } from '../values.ts';
 import { RestCode, RestError } from './errors.ts';
 
 /** A whole body, or one record of a stream. */
@@ -98,10 +98,9 @@ export class Json {
     throw this.invalid('must be a whole number from 0');
   }
 
-  /** Either alphabet, with or without padding. */
   base64(): Uint8Array {
-    const text = this.string();
-    if (/^[\w+/-]*={0,2}$/.test(text) && text.length % 4 !== 1) return Buffer.from(text, 'base64');
+    const bytes = parseBase64(this.string());
+    if (bytes) return bytes;
     throw this.invalid('must be base64');
   }
 

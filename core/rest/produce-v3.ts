@@ -5,6 +5,7 @@ import type { Context } from 'hono';
 import type { Visitor } from '../http.ts';
 import { Tape } from '../schemas/json-tape.ts';
 import type { SideName } from '../schemas/model.ts';
+import { parseInstant } from '../values.ts';
 import { Json, MAX_RECORDS, wholeBody } from './body.ts';
 import { type RestEnv, topicToWrite } from './caller.ts';
 import { type Encoder, Encoders, STRATEGIES, TYPES } from './encoders.ts';
@@ -16,7 +17,6 @@ const RECORD = ['partition_id', 'headers', 'key', 'value', 'timestamp'] as const
 const PART = ['type', 'data', 'subject', 'subject_name_strategy', 'schema_id', 'schema_version', 'schema'] as const;
 /** Reports that a client has not read yet. One that writes everything before it reads must stay under this. */
 const MAX_UNREAD_BYTES = 8 * 1024 * 1024;
-const INSTANT = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/i;
 
 interface Part {
   encoder: Encoder;
@@ -42,8 +42,8 @@ async function readPart(name: SideName, json: Json | undefined, encoders: Encode
 }
 
 function readInstant(json: Json): number {
-  const atMs = INSTANT.test(json.string()) ? Date.parse(json.string()) : Number.NaN;
-  if (atMs >= 0) return atMs;
+  const atMs = parseInstant(json.string());
+  if (atMs !== undefined) return atMs;
   throw json.invalid('must be a time since 1970 with its zone, such as 2026-01-31T12:00:00Z');
 }
 

@@ -151,7 +151,7 @@ describe('version 3', () => {
         timestamp: '2026-01-31T12:00:00+01:00',
       },
       { value: { type: 'BINARY', data: '%' } },
-      { timestamp: '31/01/2026' },
+      { timestamp: '2026-02-30T12:00:00Z' },
       {
         value: { type: 'AVRO', schema: JSON.stringify(RIDE), subject_name_strategy: 'RECORD_NAME', data: { fare: 1 } },
       },

@@ -111,6 +111,8 @@ test.each([
   ['{"Value": 1}', '"Value" is not one of'],
   ['{"value": 1, "valueBase64": "AA=="}', 'two values'],
   ['{"valueBase64": "not base64"}', 'not a base64 string'],
+  ['{"valueBase64": "hello"}', 'not a base64 string'],
+  ['{"valueBase64": "hello="}', 'not a base64 string'],
   ['{"value": 1, "headers": "a=b"}', 'headers are'],
   ['{"value": 1, "timestamp": "2027-01-31 09:00"}', 'a time with its zone'],
   ['{"value": 1, "timestamp": "2027-02-30"}', 'a time with its zone'],

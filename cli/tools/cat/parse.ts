@@ -5,15 +5,15 @@ import { compact } from '../../../core/schemas/json-split.ts';
 import { Tape, Token } from '../../../core/schemas/json-tape.ts';
 import { isObject, stringifyJson, valueAt } from '../../../core/schemas/json-value.ts';
 import type { JsonValue, SideName } from '../../../core/schemas/model.ts';
-import { parseInstant } from '../../flags/parsers.ts';
+import { parseBase64, parseInstant } from '../../../core/values.ts';
 import type { Formats } from './formats.ts';
 
 const KEY = Buffer.from('key');
 const VALUE = Buffer.from('value');
 
 function fromBase64(value: JsonValue | undefined, name: string): Uint8Array {
-  // Buffer.from passes over whatever is not base64.
-  if (typeof value === 'string' && /^[\w+/-]*={0,2}$/.test(value)) return Buffer.from(value, 'base64');
+  const bytes = typeof value === 'string' ? parseBase64(value) : undefined;
+  if (bytes) return bytes;
   throw new Error(`${name} is not a base64 string`);
 }
 
