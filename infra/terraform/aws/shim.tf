@@ -1,6 +1,9 @@
 # The shim's bundle is put in the bucket, and each task copies it next to a stock Node: there is no image to build.
 
+data "aws_region" "current" {}
+
 locals {
+  dist        = coalesce(var.dist, "${path.module}/../../../dist")
   code_files  = fileset("${local.dist}/server", "*.mjs")
   code_digest = sha256(join("", [for file in local.code_files : filesha256("${local.dist}/server/${file}")]))
 
@@ -16,7 +19,7 @@ locals {
     logDriver = "awslogs"
     options = {
       awslogs-group         = aws_cloudwatch_log_group.shim.name
-      awslogs-region        = local.region
+      awslogs-region        = data.aws_region.current.region
       awslogs-stream-prefix = "wadi"
     }
   }

@@ -1,10 +1,3 @@
-data "aws_region" "current" {}
-
-locals {
-  dist   = coalesce(var.dist, "${path.module}/../../../dist")
-  region = data.aws_region.current.region
-}
-
 # With no force_destroy, a destroy stops at a bucket that holds anything. The cluster is under cluster/.
 resource "aws_s3_bucket" "data" {
   bucket_prefix = "${var.name}-"
@@ -62,21 +55,4 @@ resource "aws_dynamodb_table" "journal" {
     name = "sk"
     type = "N"
   }
-}
-
-module "access" {
-  source              = "../access"
-  host                = local.host
-  port                = local.port
-  trust_own_authority = var.domain == null
-}
-
-resource "aws_secretsmanager_secret" "admin" {
-  name_prefix = "${var.name}-admin-"
-  description = "The password of Wadi's first administrator"
-}
-
-resource "aws_secretsmanager_secret_version" "admin" {
-  secret_id     = aws_secretsmanager_secret.admin.id
-  secret_string = module.access.admin_password
 }
