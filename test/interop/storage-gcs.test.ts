@@ -1,25 +1,9 @@
 import { expect, test } from 'vitest';
 import { startGcs } from '../rig/gcs.ts';
-import {
-  blobsContract,
-  bytes,
-  closingOpener,
-  expectSetupError,
-  journalContract,
-  newName,
-} from '../storage/contract.ts';
-import { httpFaults, proxyFor } from '../storage/http-faults.ts';
+import { bytes, expectSetupError } from '../storage/contract.ts';
+import { bucketContract } from '../storage/http-faults.ts';
 
-const server = await startGcs();
-const proxy = await proxyFor(server);
-const open = closingOpener();
-const direct = (name: string) => open({ storageEngine: `${server.url}/${name}`, env: server.env });
-const fresh = async (storageEngine = `${proxy.url}/${newName()}`) =>
-  (await open({ storageEngine, env: proxy.env })).blobs;
-
-blobsContract(direct);
-journalContract(direct, { many: 60 });
-httpFaults(fresh, proxy);
+const { proxy, fresh } = await bucketContract(await startGcs(), { many: 60 });
 
 test('a write is one request, and so is a probe once the bucket is known', async () => {
   const blobs = await fresh();
@@ -31,7 +15,7 @@ test('a write is one request, and so is a probe once the bucket is known', async
 });
 
 test('setup faults are named', async () => {
-  const missing = await fresh('gs://missing');
+  const missing = await fresh({}, 'gs://missing');
   await expectSetupError(missing.get('k'), /gs:\/\/missing\/: the bucket does not exist/);
   await expectSetupError(missing.list(''), /bucket does not exist/);
   for (const [status, message] of [

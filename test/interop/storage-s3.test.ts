@@ -1,28 +1,11 @@
 import { expect, test } from 'vitest';
 import { startMinio } from '../rig/minio.ts';
 import { s3Error } from '../rig/s3-proxy.ts';
-import {
-  blobsContract,
-  bytes,
-  closingOpener,
-  expectSetupError,
-  journalContract,
-  newName,
-  text,
-} from '../storage/contract.ts';
-import { httpFaults, proxyFor } from '../storage/http-faults.ts';
+import { bytes, expectSetupError, text } from '../storage/contract.ts';
+import { bucketContract } from '../storage/http-faults.ts';
 
-const minio = await startMinio();
-const proxy = await proxyFor(minio);
-const open = closingOpener();
-const direct = (name: string) => open({ storageEngine: `${minio.url}/${name}`, env: minio.env });
-const fresh = async (env = {}, storageEngine = `${proxy.url}/${newName()}`) =>
-  (await open({ storageEngine, env: { ...proxy.env, ...env } })).blobs;
+const { proxy, fresh } = await bucketContract(await startMinio());
 const xml = (body: string) => ({ status: 200, body: [body] });
-
-blobsContract(direct);
-journalContract(direct);
-httpFaults(fresh, proxy);
 
 test('each call is one request', async () => {
   const blobs = await fresh({}, `${proxy.url}/a/b/`);

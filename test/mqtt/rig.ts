@@ -6,7 +6,7 @@ import { generate, parser } from 'mqtt-packet';
 import { startGateway } from '../../gateways/mqtt/gateway.ts';
 import { until } from '../rig/until.ts';
 
-export const QUIET = { MQTT_PORT: '0', MONITORING_PORT: '0', LOG_LEVEL: 'error' };
+const QUIET = { MQTT_PORT: '0', MONITORING_PORT: '0', LOG_LEVEL: 'error' };
 
 export async function gatewayOn({ host, port }: { host: string; port: number }, env: Record<string, string> = {}) {
   const gateway = await startGateway({ brokers: [{ host, port }] }, { ...QUIET, ...env });

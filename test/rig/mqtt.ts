@@ -3,27 +3,13 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { conda } from './install.ts';
 import { freePort } from './ports.ts';
-import { start } from './process.ts';
+import { restartable, start } from './process.ts';
 import { WADI } from './wadi.ts';
 
 export const MOSQUITTO_VERSION = '2.0.20';
 
 /** The folder of `mosquitto_pub` and `mosquitto_sub`. */
 export const mosquittoBin = () => conda(`mosquitto=${MOSQUITTO_VERSION}`);
-
-/** `restart` keeps the port. */
-async function restartable(port: number, launch: () => ReturnType<typeof start>) {
-  const server = {
-    port,
-    child: await launch(),
-    async restart() {
-      await server.child.kill();
-      server.child = await launch();
-    },
-    stop: () => server.child.stop(),
-  };
-  return server;
-}
 
 export async function startMosquitto(folder: string, settings: string[] = []) {
   const port = await freePort();
@@ -37,12 +23,12 @@ export async function startMosquitto(folder: string, settings: string[] = []) {
   // As root it would otherwise change to a user that may not exist.
   writeFileSync(config, [...lines, 'user root', ...settings, ''].join('\n'));
   const program = join(await mosquittoBin(), '../sbin/mosquitto');
-  return restartable(port, () => start(program, ['-c', config], { ready: port }));
+  return restartable({ port }, () => start(program, ['-c', config], { ready: port }));
 }
 
 /** `wadi mqtt` on a free port. */
 export async function startMqtt(bootstrap: string, env: Record<string, string> = {}) {
   const port = await freePort();
   const args = [WADI, 'mqtt', '--broker', `tcp://${bootstrap}`, '--port', `${port}`, '--monitoring-port', '0'];
-  return restartable(port, () => start(process.execPath, args, { ready: /serves/, env }));
+  return restartable({ port }, () => start(process.execPath, args, { ready: /serves/, env }));
 }

@@ -156,3 +156,17 @@ export async function run(command: string, args: readonly string[] = [], options
   if (check && code !== 0) throw child.failure(`ended with code ${code}`);
   return { code, stdout: child.stdout, stderr: child.stderr };
 }
+
+/** A server with these facts, such as its port. `restart` starts it again, whether or not it runs. */
+export async function restartable<Facts extends object>(facts: Facts, launch: () => Promise<Child>) {
+  const server = {
+    ...facts,
+    child: await launch(),
+    async restart() {
+      await server.child.kill();
+      server.child = await launch();
+    },
+    stop: () => server.child.stop(),
+  };
+  return server;
+}

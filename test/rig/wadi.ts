@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { startBroker } from '../../cli/serve/broker.ts';
 import { ROOT } from './cache.ts';
 import { freePorts } from './ports.ts';
-import { start } from './process.ts';
+import { restartable, start } from './process.ts';
 
 /** Needs `npm run build`. */
 export const WADI = join(ROOT, 'dist/wadi.js');
@@ -31,7 +31,7 @@ export async function startInProcess(env: Env = {}) {
   };
 }
 
-/** One of the server commands on free ports. `restart` keeps the ports, and starts it again whether or not it runs. */
+/** One of the server commands on free ports. `restart` keeps them. */
 async function startCommand(command: string, env: Env) {
   const [port, httpPort] = await freePorts(2);
   const all = {
@@ -41,19 +41,7 @@ async function startCommand(command: string, env: Env) {
     ...env,
   };
   const launch = () => start(process.execPath, [WADI, command], { ready: /serves/, env: all });
-  const server = {
-    host: '127.0.0.1',
-    port,
-    bootstrap: `127.0.0.1:${port}`,
-    httpUrl: all.HTTP_URL,
-    child: await launch(),
-    async restart() {
-      await server.child.kill();
-      server.child = await launch();
-    },
-    stop: () => server.child.stop(),
-  };
-  return server;
+  return restartable({ host: '127.0.0.1', port, bootstrap: `127.0.0.1:${port}`, httpUrl: all.HTTP_URL }, launch);
 }
 
 /** `wadi broker`. Give it a STORAGE_ENGINE, or it is in memory. */

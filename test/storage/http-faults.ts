@@ -1,9 +1,9 @@
-/** The faults that any bucket behind HTTP must ride out. */
+/** What any bucket behind HTTP must do, and the faults that it must ride out. */
 import { afterAll, afterEach, expect, test } from 'vitest';
 import type { Blobs } from '../../core/storage/ports.ts';
 import { type S3Proxy, startS3Proxy } from '../rig/s3-proxy.ts';
 import type { HttpStoreServer } from '../rig/store.ts';
-import { bytes, noise, text } from './contract.ts';
+import { blobsContract, bytes, closingOpener, journalContract, newName, noise, text } from './contract.ts';
 
 /** A proxy that is healed after each test, and stopped with its server after the last. */
 export async function proxyFor(server: HttpStoreServer) {
@@ -13,7 +13,7 @@ export async function proxyFor(server: HttpStoreServer) {
   return proxy;
 }
 
-export function httpFaults(fresh: () => Promise<Blobs>, proxy: S3Proxy) {
+function httpFaults(fresh: () => Promise<Blobs>, proxy: S3Proxy) {
   test.each([409, 429, 500, 503, 'reset'] as const)('every request outlasts %s', async (fault) => {
     const blobs = await fresh();
     const despite = <T>(call: () => Promise<T>) => {
@@ -71,4 +71,17 @@ export function httpFaults(fresh: () => Promise<Blobs>, proxy: S3Proxy) {
     lift();
     expect(await blobs.create('k', bytes('x'))).toBe(true);
   });
+}
+
+/** Runs both contracts and the faults. `fresh` opens an empty prefix, or another URL, through the proxy. */
+export async function bucketContract(server: HttpStoreServer, journal: Parameters<typeof journalContract>[1] = {}) {
+  const proxy = await proxyFor(server);
+  const open = closingOpener();
+  const direct = (name: string) => open({ storageEngine: `${server.url}/${name}`, env: server.env });
+  const fresh = async (env = {}, storageEngine = `${proxy.url}/${newName()}`) =>
+    (await open({ storageEngine, env: { ...proxy.env, ...env } })).blobs;
+  blobsContract(direct);
+  journalContract(direct, journal);
+  httpFaults(fresh, proxy);
+  return { proxy, fresh };
 }

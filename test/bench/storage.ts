@@ -1,4 +1,4 @@
-/** Times a journal's calls on each engine that runs locally: `npx tsx test/storage/bench.ts [ENGINE…]`. */
+/** Times a journal's calls on each engine that runs locally: `npx tsx test/bench/storage.ts [ENGINE…]`. */
 import { openStorage } from '../../core/storage/open.ts';
 import { MIB } from '../../core/storage/slices.ts';
 import { startMinio } from '../rig/minio.ts';
