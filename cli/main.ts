@@ -16,17 +16,26 @@ import { createProgram, run } from './program.ts';
 const program = createProgram();
 
 // One line for each file in commands/, in the order of `wadi --help`.
+program.commandsGroup('Servers:');
 registerServers(program);
-registerCost(program);
+
+program.commandsGroup('Gateways:');
+registerMqtt(program);
+registerProxy(program);
+
+program.commandsGroup('Tools:');
 registerTopic(program);
+registerCat(program);
 registerGroup(program);
 registerUser(program);
-registerResources(program);
-registerCat(program);
+registerExplore(program);
 registerPerf(program);
 registerGenerator(program);
-registerExplore(program);
-registerProxy(program);
-registerMqtt(program);
+registerCost(program);
+
+program.commandsGroup('Resources as files:');
+registerResources(program);
+
+program.commandsGroup('Tools:').helpCommand(true);
 
 await run(program, process.argv.slice(2));

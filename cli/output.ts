@@ -21,12 +21,12 @@ export function present({ json }: { json?: boolean }, result: unknown, lines: ()
   else print(lines());
 }
 
-/** Columns under a heading, with numbers to the right. */
-export function table(heading: readonly string[], rows: readonly Cell[][]): string[] {
+/** Columns under a heading, with numbers to the right. `figures` are columns of numbers that are text already. */
+export function table(heading: readonly string[], rows: readonly Cell[][], figures: readonly number[] = []): string[] {
   const texts = [heading, ...rows.map((row) => row.map((cell) => printable(String(cell ?? '-'))))];
   const columns = heading.map((_, at) => ({
     width: texts.reduce((widest, row) => Math.max(widest, row[at].length), 0),
-    numeric: rows.some((row) => typeof row[at] === 'number'),
+    numeric: figures.includes(at) || rows.some((row) => typeof row[at] === 'number'),
   }));
   return texts.map((row) =>
     columns
@@ -52,11 +52,4 @@ export async function withProgress<T>(line: (() => string) | undefined, work: ()
     clearInterval(timer);
     process.stderr.write('\r\x1b[K');
   }
-}
-
-/** Aborts at the first Ctrl-C or SIGTERM, so that work can wind up. A second one ends the process. */
-export function interruption(): AbortSignal {
-  const controller = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => controller.abort());
-  return controller.signal;
 }

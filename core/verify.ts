@@ -5,7 +5,7 @@ import type { Cluster } from './cluster.ts';
 import { messageOf } from './host.ts';
 import { listCheckpoints, readCheckpoint } from './journal/checkpoint.ts';
 import { DamageError } from './journal/envelope.ts';
-import { IDENTITY_KEY } from './journal/identity.ts';
+import { requireCluster } from './journal/identity.ts';
 import { loadExtents } from './log/load.ts';
 import { type Located, sequenceOf } from './log/objects.ts';
 import { planReads } from './log/plan.ts';
@@ -14,7 +14,6 @@ import { Cleaned } from './maintenance/compaction/progress.ts';
 import { sizeOf } from './protocol/bytes.ts';
 import { KafkaError } from './protocol/errors.ts';
 import { hasValidCrc, readBatchHeader, splitBatches } from './records/batch.ts';
-import { StorageSetupError } from './storage/ports.ts';
 import { type Topic, Topics } from './topics/topics.ts';
 
 export interface Findings {
@@ -149,8 +148,7 @@ async function verifyTopic(cluster: Cluster, topic: Topic, findings: Findings): 
 }
 
 export async function verify(cluster: Cluster): Promise<Findings> {
-  const { blobs } = cluster.storage;
-  if (!(await blobs.get(IDENTITY_KEY))) throw new StorageSetupError(`${blobs.url} holds no cluster`);
+  await requireCluster(cluster.storage.blobs);
   const findings: Findings = { damage: [], entryCount: 0, partitionCount: 0, recordCount: 0, sizeBytes: 0 };
   try {
     await cluster.refresh();

@@ -5,7 +5,7 @@ import { withSchemaFlags } from '../flags/schemas.ts';
 
 export function registerExplore(program: Command): void {
   withClientFlags(withSchemaFlags(program.command('explore')))
-    .description('test a connection, then list topics with the columns of their declared schemas; reads no record')
+    .description("test a connection, and list topics with their schemas' columns")
     .option('--topics <prefixes>', 'only topics whose names start with one of these', list)
     .option('--test', 'only test the connection')
     .option(

@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { OPERATIONS, type Operation } from '../../resources/change.ts';
 import { withClientFlags } from '../flags/client.ts';
 import { examples, list, oneOf, pairs } from '../flags/parsers.ts';
+import { withRegistryFlags } from '../flags/schemas.ts';
 import type { Output } from '../resources/print.ts';
 
 const MODES: Record<string, { summary: string; operations: Operation[] }> = {
@@ -36,8 +37,15 @@ function withContext(command: Command): Command {
   return command.option('--context <name>', 'the context to use (default: the current one)');
 }
 
+function withRegistry(command: Command): Command {
+  return withRegistryFlags(
+    withContext(command),
+    "the registry of subjects (default: the context's, or http://localhost:8081)",
+  );
+}
+
 function withSelection(command: Command): Command {
-  return withContext(command)
+  return withRegistry(command)
     .option(
       '-s, --selector <expression>',
       "such as 'metadata.name MATCHES (a.*)' or 'label: team IN (a, b)'; repeats",
@@ -47,8 +55,7 @@ function withSelection(command: Command): Command {
       '--selector-match <how>',
       'how many selectors must hold: ALL (default), ANY or NONE',
       oneOf('ALL', 'ANY', 'NONE'),
-    )
-    .option('--registry-url <url>', "the schema registry (default: the context's, or http://localhost:8081)");
+    );
 }
 
 function withFiles(command: Command): Command {
@@ -121,9 +128,8 @@ function registerReads(program: Command): void {
       '<indicator>',
       'kafkabroker, schemaregistry or all',
       oneOf('kafkabroker', 'kafka', 'schemaregistry', 'all'),
-    )
-    .option('--registry-url <url>', 'the schema registry');
-  withClientFlags(withOutput(withContext(check), 'YAML')).action(async (indicator, flags) =>
+    );
+  withClientFlags(withOutput(withRegistry(check), 'YAML')).action(async (indicator, flags) =>
     (await import('../resources/health.ts')).health(indicator, flags),
   );
   for (const command of [health, check]) command.addHelpText('after', examples('wadi health get kafkabroker'));

@@ -2,10 +2,9 @@
 import { getProperties } from 'properties-file';
 import { Cluster } from '../../client/cluster.ts';
 import { type Address, type ClientConfig, parseAddress } from '../../client/config.ts';
-import { messageOf } from '../../core/host.ts';
 import { readSecret, readText } from '../../core/text-file.ts';
 import type { ClientFlags } from '../flags/client.ts';
-import { list, UsageError } from '../flags/parsers.ts';
+import { list, UsageError, usage } from '../flags/parsers.ts';
 
 /** Keys are in lower case. */
 export type Properties = Readonly<Record<string, string | undefined>>;
@@ -40,11 +39,7 @@ function servers(text: string): { brokers: Address[]; schemes: string[] } {
   const unknown = schemes.find((scheme) => !SCHEMES.includes(scheme));
   if (unknown) throw new UsageError(`a broker's address starts with tcp:// or tls://, not ${unknown}://`);
   if (urls.length === 0) throw new UsageError('the list of brokers is empty');
-  try {
-    return { brokers: urls.map(parseAddress), schemes };
-  } catch (error) {
-    throw new UsageError(messageOf(error));
-  }
+  return { brokers: usage(() => urls.map(parseAddress)), schemes };
 }
 
 function protocolOf(name: string | undefined): string | undefined {
@@ -59,11 +54,19 @@ function timeoutOf(properties: Properties): number | undefined {
   return key ? Number(properties[key]) : undefined;
 }
 
+function fileOf({ commandConfig }: ClientFlags): Properties {
+  return commandConfig ? normalized(getProperties(readText(commandConfig))) : {};
+}
+
+/** The servers that the flags or their file name, if any. */
+export function namedServers(flags: ClientFlags): string | undefined {
+  return flags.broker ?? fileOf(flags)['bootstrap.servers'];
+}
+
 /** `base` holds properties from elsewhere, which both the flags and the file override. */
 export async function clientConfig(flags: ClientFlags, base: Record<string, string> = {}): Promise<ClientConfig> {
-  const file = flags.commandConfig ? getProperties(readText(flags.commandConfig)) : {};
   const tlsByFlag = tlsFlags(flags);
-  const properties = { ...normalized(base), ...normalized(file), ...tlsByFlag };
+  const properties = { ...normalized(base), ...fileOf(flags), ...tlsByFlag };
   const { brokers, schemes } = servers(
     flags.broker ?? properties['bootstrap.servers'] ?? (process.env.ADVERTISED_LISTENER_URL || DEFAULT_BROKER),
   );

@@ -4,9 +4,10 @@ import type { Resource } from '../../resources/model.ts';
 import type { DiffOptions, Reconciler } from '../../resources/reconciler.ts';
 import { changeText, reportText } from '../../resources/report.ts';
 import { parseOrphanOptions } from '../../resources/settings/settings.ts';
+import { usage } from '../flags/parsers.ts';
 import { type FileFlags, load } from './files.ts';
 import { print, printAll } from './print.ts';
-import { selection, settingsOf, usage, withReconciler } from './target.ts';
+import { selection, settingsOf, withReconciler } from './target.ts';
 
 interface ChangeFlags extends FileFlags {
   options?: Record<string, string>;

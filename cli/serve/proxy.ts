@@ -6,7 +6,8 @@ import { startProxy } from '../../gateways/proxy/proxy.ts';
 import { schemaCheck } from '../../gateways/proxy/schema-check.ts';
 import type { BatchCheck } from '../../gateways/proxy/screen.ts';
 import { clientConfig } from '../connect/cluster.ts';
-import { isRegistry, openRegistry, openSchemaFiles } from '../connect/schemas.ts';
+import { openRegistry } from '../connect/registry.ts';
+import { isRegistry, openSchemaFiles } from '../connect/schemas.ts';
 import { UsageError } from '../flags/parsers.ts';
 import type { SchemaFlags } from '../flags/schemas.ts';
 import { serveUntilSignal } from './until-signal.ts';
@@ -20,7 +21,7 @@ interface ProxyFlags extends SchemaFlags {
 
 async function checkOf(url: string, flags: SchemaFlags): Promise<BatchCheck> {
   if (!isRegistry(url)) return schemaCheck(await openSchemaFiles(url));
-  const registry = await openRegistry(url, flags);
+  const registry = openRegistry(url, flags);
   return schemaCheck(new RegistrySource(registry), registry);
 }
 

@@ -68,16 +68,3 @@ export async function runShim(env: Env): Promise<void> {
   const { address, stop } = await whenReachable(() => serveShim(settings, transport, host, env), host.log);
   await serveUntilSignal(`Wadi's shim serves Kafka on ${formatAddress(address)}`, stop);
 }
-
-export async function runMaintain(env: Env): Promise<void> {
-  const { openCluster } = await import('../../functions/node.ts');
-  const { runDueTasks } = await import('../../core/maintenance/schedule.ts');
-  const cluster = await openCluster(env);
-  const telemetry = await Telemetry.start('wadi-function', env, cluster.host.log);
-  const steps = Object.entries(
-    await runDueTasks(cluster).finally(() => Promise.all([cluster.storage.close(), telemetry.flush()])),
-  );
-  console.log(
-    steps.length > 0 ? `Done: ${steps.map(([job, count]) => `${job} ×${count}`).join(', ')}.` : 'Nothing was due.',
-  );
-}

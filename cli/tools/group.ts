@@ -1,5 +1,6 @@
 import { deleteGroup, describeGroup, listGroups } from '../../client/admin/groups.ts';
 import type { Cluster } from '../../client/cluster.ts';
+import { hasCode } from '../../client/errors.ts';
 import { commitOffsets, committedOffsets, listOffsets } from '../../client/offsets.ts';
 import {
   comparePartitions,
@@ -7,6 +8,7 @@ import {
   partitionName,
   type TopicPartition,
 } from '../../client/partitions.ts';
+import { ErrorCode } from '../../core/protocol/errors.ts';
 import { withCluster } from '../connect/cluster.ts';
 import type { ToolFlags } from '../flags/client.ts';
 import { UsageError } from '../flags/parsers.ts';
@@ -141,7 +143,12 @@ export function reset(name: string, topics: readonly string[], flags: ResetFlags
 
 export function remove(name: string, flags: ToolFlags): Promise<void> {
   return withCluster(flags, async (cluster) => {
-    await deleteGroup(cluster, name);
+    await deleteGroup(cluster, name).catch((error) => {
+      if (hasCode(error, ErrorCode.GROUP_ID_NOT_FOUND)) throw new Error(`group ${name} does not exist`);
+      throw hasCode(error, ErrorCode.NON_EMPTY_GROUP)
+        ? new Error(`group ${name} has members: stop its consumers first`)
+        : error;
+    });
     present(flags, { group: name, deleted: true }, () => [`Deleted group ${name}.`]);
   });
 }

@@ -4,7 +4,7 @@ import type { Host } from '../host.ts';
 import { asBuffer } from '../protocol/bytes.ts';
 import type { Settings } from '../settings.ts';
 import { checkCreateIfAbsent } from '../storage/check.ts';
-import { type Storage, StorageSetupError } from '../storage/ports.ts';
+import { type Blobs, type Storage, StorageSetupError } from '../storage/ports.ts';
 
 export const IDENTITY_KEY = 'cluster.json';
 const FORMAT = 1;
@@ -66,4 +66,9 @@ export async function identify(storage: Storage, settings: Settings, host: Host)
     throw new StorageSetupError(`${blobs.url} holds the cluster ${identity.clusterId}, not ${settings.clusterId}`);
   }
   return identity;
+}
+
+/** For work that must not create a cluster where there is none. */
+export async function requireCluster(blobs: Blobs): Promise<void> {
+  if (!(await blobs.get(IDENTITY_KEY))) throw new StorageSetupError(`${blobs.url} holds no cluster`);
 }

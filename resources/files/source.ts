@@ -7,7 +7,7 @@ import { readText, unreadable } from '../../core/text-file.ts';
 const MAX_FILE_BYTES = 64 * 2 ** 20;
 const DOWNLOAD_TIMEOUT_MS = 30_000;
 
-export const DEFAULT_FILE_NAME = '**/*.{yaml,yml}';
+const DEFAULT_FILE_NAME = '**/*.{yaml,yml}';
 
 export interface Source {
   /** As shown in messages. */

@@ -1,15 +1,13 @@
 /** Makes sense of a context's properties. */
+import type { RemoteRegistryOptions } from '../../core/registry/remote.ts';
 import { fields, flag, listOf, type Mapping, oneOf, parseOrThrow, pattern, text, word } from '../fields.ts';
 import { configuredRules } from '../rules/rule.ts';
 import { TRANSFORMATIONS, type Transformation } from '../rules/transformations.ts';
 import { defaultValidations, VALIDATIONS, type Validation } from '../rules/validations.ts';
 import { flatten } from './properties.ts';
 
-export interface RegistrySettings {
-  url: string;
-  username?: string;
-  password?: string;
-}
+/** A registry's `url`, and its `username` and `password` if it asks for them. */
+export type RegistrySettings = RemoteRegistryOptions;
 
 export interface Settings {
   /** Kafka client properties, only those that are set. */

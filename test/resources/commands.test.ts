@@ -59,10 +59,12 @@ test('contexts are kept, and their rules and properties are used', async () => {
   expect(unknown).toMatchObject({ code: 1, stderr: expect.stringContaining("no context 'test'; it has dev, prod") });
 });
 
-test("a context's credentials follow --broker to another server only if the context is named", async () => {
+test("a context's credentials follow a flag to another server only if the context is named", async () => {
   const configProps = { 'kafka.client.bootstrap.servers': 'a:1', 'kafka.client.sasl.jaas.config': 'x' };
   const { path } = workspace({
     config: JSON.stringify({ currentContext: 'prod', prod: { configFile: null, configProps } }),
+    'a.properties': 'client.id=ci',
+    'b.properties': 'bootstrap.servers=b:1',
   });
   vi.stubEnv('JIKKOUCONFIG', join(path, 'config'));
   vi.stubEnv('HOME', path);
@@ -70,6 +72,8 @@ test("a context's credentials follow --broker to another server only if the cont
   const sent = async (flags: object) => 'sasl.jaas.config' in (await settingsOf({ output: 'TEXT', ...flags })).client;
   const flags = [{}, { broker: 'tcp://a:1' }, { broker: 'b:1' }, { broker: 'b:1', context: 'prod' }];
   expect(await Promise.all(flags.map(sent))).toEqual([true, true, false, true]);
+  const files = ['a', 'b'].map((name) => ({ commandConfig: join(path, `${name}.properties`) }));
+  expect(await Promise.all(files.map(sent))).toEqual([true, false]);
 });
 
 test('a bad HOCON file is named with its line, and not quoted', async () => {

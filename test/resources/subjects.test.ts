@@ -30,12 +30,12 @@ const id = { name: 'id', type: 'long' };
 test('subjects are registered after what they refer to, and an export reproduces them', async () => {
   const [first, second] = [await registry(), await registry()];
   const { wadi } = workspace();
-  expect((await wadi(['apply', '-f', FILE, '--registry-url', first.url])).stdout).toContain('ok : 0, created : 2');
+  expect((await wadi(['apply', '-f', FILE, '--schema-registry', first.url])).stdout).toContain('ok : 0, created : 2');
   expect((await first.reconciler.apply(await loadResources({ files: [FILE] }))).summary.ok).toBe(2);
   expect(await first.read('/config/shop%2Forders-value')).toMatchObject({ compatibilityLevel: 'FULL' });
 
-  const { stdout } = await wadi(['get', 'schemaregistry', 'subjects', '--registry-url', first.url]);
-  await wadi(['apply', '-f', '-', '--registry-url', second.url], { input: stdout });
+  const { stdout } = await wadi(['get', 'schemaregistry', 'subjects', '--schema-registry', first.url]);
+  await wadi(['apply', '-f', '-', '--schema-registry', second.url], { input: stdout });
   const copied = await second.reconciler.get('SchemaRegistrySubject');
   expect(copied).toEqual(await first.reconciler.get('SchemaRegistrySubject'));
   expect(copied[1].spec.schema).toContain('Mailed as {{ total }}');
@@ -43,6 +43,16 @@ test('subjects are registered after what they refer to, and an export reproduces
   const doomed = await loadResources({ files: [FILE], annotations: DELETE });
   expect((await first.reconciler.apply(doomed)).summary).toMatchObject({ deleted: 2, failed: 0 });
   expect(await first.read('/subjects')).toEqual([]);
+});
+
+test("a registry's log-in comes from flags, and a broker's folder of schemas is not taken for its address", async () => {
+  const server = await startInProcess({ AUTHENTICATION: 'true', WADI_ADMIN_PASSWORD: 'a-long-password' });
+  onTestFinished(() => server.stop());
+  const { wadi } = workspace({ secret: 'a-long-password\n' });
+  const env = { SCHEMA_REGISTRY: 'file://./schemas', JIKKOU_DEFAULT_SCHEMA_REGISTRY_URL: server.httpUrl };
+  const login = ['--schema-registry-username', 'admin', '--schema-registry-password-file', 'secret'];
+  expect((await wadi(['apply', '-f', FILE], { env })).stderr).toContain('answered 401');
+  expect((await wadi(['apply', '-f', FILE, ...login], { env })).stdout).toContain('created : 2');
 });
 
 test('an incompatible schema fails, unless the level is lowered with it', async () => {

@@ -1,22 +1,16 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { join } from 'node:path';
 import { ROOT } from '../rig/cache.ts';
 import { run } from '../rig/process.ts';
-import { tempDir } from '../rig/temp.ts';
+import { WADI } from '../rig/wadi.ts';
+import { folder } from '../tools/command.ts';
 
 export const FIXTURES = join(ROOT, 'test/fixtures/resources');
 
 /** A folder that is also the home of the commands run in it, so that no context of this machine is read. */
 export function workspace(files: Record<string, string | Uint8Array> = {}) {
-  const { path, remove } = tempDir();
-  onTestFinished(remove);
-  for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(path, name)), { recursive: true });
-    writeFileSync(join(path, name), text);
-  }
+  const path = folder(files);
   const wadi = (args: string[], { input = '', env = {} } = {}) =>
-    run(process.execPath, [join(ROOT, 'dist/wadi.js'), ...args], {
+    run(process.execPath, [WADI, ...args], {
       cwd: path,
       env: { HOME: path, JIKKOUCONFIG: undefined, ...env },
       check: false,

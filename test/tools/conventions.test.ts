@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { clientConfig } from '../../cli/connect/cluster.ts';
@@ -47,6 +48,15 @@ test('a variable can switch a flag off', async () => {
   const [on, off, neither] = await Promise.all(['TRUE', 'false', 'maybe'].map(dry));
   expect([on.stdout, off.stdout]).toEqual(['', '0 messages would be produced to t.\n']);
   expect(neither).toMatchObject({ code: 2, stderr: expect.stringContaining("WADI_SILENT is 'maybe'") });
+});
+
+test('maintain makes no cluster out of a mistyped URL', async () => {
+  const cwd = folder({});
+  expect(await wadi('maintain --storage-engine file://./typo', { cwd })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('typo/ holds no cluster'),
+  });
+  expect(existsSync(join(cwd, 'typo/cluster.json'))).toBe(false);
 });
 
 test('a closed pipe ends a command quietly', async () => {

@@ -5,7 +5,8 @@ import { RegistryError } from '../../../core/registry/errors.ts';
 import type { RemoteRegistry } from '../../../core/registry/remote.ts';
 import { RegistrySource } from '../../../core/registry/source.ts';
 import { type Field, type Format, InvalidSchemaError, type Schema } from '../../../core/schemas/model.ts';
-import { isRegistry, openRegistry, openSchemaFiles } from '../../connect/schemas.ts';
+import { openRegistry } from '../../connect/registry.ts';
+import { isRegistry, openSchemaFiles } from '../../connect/schemas.ts';
 import type { SchemaFlags } from '../../flags/schemas.ts';
 
 export interface Column {
@@ -70,8 +71,8 @@ export async function openFinder(
   resolve?: (host: string) => Promise<string>,
 ): Promise<Finder> {
   if (isRegistry(url)) {
-    const { hostname } = new URL((await openRegistry(url, {})).url);
-    return registryFinder(await openRegistry(url, flags, await resolve?.(hostname)));
+    const { hostname } = new URL(openRegistry(url, {}).url);
+    return registryFinder(openRegistry(url, flags, await resolve?.(hostname)));
   }
   const files = await openSchemaFiles(url);
   return async (topic) => (await files.forTopic(topic)).value;

@@ -3,7 +3,7 @@ import type { Cluster } from '../../../client/cluster.ts';
 import { Producer } from '../../../client/producer.ts';
 import type { LoadFlags } from '../../flags/load.ts';
 import { UsageError } from '../../flags/parsers.ts';
-import { interruption } from '../../output.ts';
+import { interruption } from './interruption.ts';
 import { Meter } from './meter.ts';
 
 export interface Payloads {

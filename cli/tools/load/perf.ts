@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { withCluster } from '../../connect/cluster.ts';
 import type { LoadFlags } from '../../flags/load.ts';
 import { UsageError } from '../../flags/parsers.ts';
-import { interruption } from '../../output.ts';
 import { scanTopic } from '../scan.ts';
 import { drive } from './drive.ts';
+import { interruption } from './interruption.ts';
 import { Meter } from './meter.ts';
 
 const DEFAULT_DURATION_MS = 60_000;
