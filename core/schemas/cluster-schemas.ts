@@ -9,6 +9,7 @@ import { type Asking, type SchemaFile, SchemaFiles } from './files.ts';
 import { InFlight } from './in-flight.ts';
 import type { SchemaSource, Side, SideName, TopicSchemas } from './model.ts';
 import { isRegistryBound } from './settings.ts';
+import { withinSubjects } from './subjects.ts';
 
 const MAX_COMPILED_VERSIONS = 1000;
 
@@ -85,10 +86,12 @@ export class ClusterSchemas implements SchemaSource {
   }
 
   private async combine(name: string, topic: Topic | undefined, file: TopicSchemas): Promise<TopicSchemas> {
-    const side = async (which: SideName): Promise<Side | undefined> =>
-      (file.key || file.value) && !(topic && isRegistryBound(topic, which))
-        ? file[which]
-        : registryOf(this.cluster).forSubject(`${name}-${which}`);
+    const { cluster } = this;
+    const side = async (which: SideName): Promise<Side | undefined> => {
+      if ((file.key || file.value) && !(topic && isRegistryBound(topic, which))) return file[which];
+      const registered = await registryOf(cluster).forSubject(`${name}-${which}`);
+      return registered && topic ? withinSubjects(registered, cluster.view(), topic, which) : registered;
+    };
     return { key: await side('key'), value: await side('value') };
   }
 }

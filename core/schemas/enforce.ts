@@ -3,12 +3,12 @@ import type { Cluster } from '../cluster.ts';
 import { RecordRefusal } from '../records/check.ts';
 import { registryOf } from '../registry/built-in.ts';
 import { versionsOf } from '../registry/tables.ts';
-import { configOf } from '../topics/configs.ts';
 import type { Topic } from '../topics/topics.ts';
 import { BatchValidator, type SideRule } from './batch-validator.ts';
 import { schemasOf } from './cluster-schemas.ts';
 import { type Framing, InvalidDataError, InvalidSchemaError, type SideName, type TopicSchemas } from './model.ts';
 import { isRegistryBound, SIDES, validates } from './settings.ts';
+import { subjectOf } from './subjects.ts';
 
 export interface Producing {
   readonly cluster: Cluster;
@@ -67,11 +67,4 @@ function registryRule(topic: Topic, name: SideName, { cluster, refresh }: Produc
       },
     },
   };
-}
-
-function subjectOf(topic: Topic, name: SideName, { schema: { root } }: Framing): string {
-  const strategy = configOf(topic, `confluent.${name}.subject.name.strategy`)?.trim() ?? '';
-  if (!strategy.endsWith('RecordNameStrategy')) return `${topic.name}-${name}`;
-  const prefix = strategy.endsWith('TopicRecordNameStrategy') ? `${topic.name}-` : '';
-  return prefix + (root.type.kind === 'record' ? root.type.name : root.declared);
 }
