@@ -7,6 +7,22 @@ import { prefixed } from '../storage/prefixed.ts';
 /** A Worker has six connections; more would only queue. */
 const PARALLEL_REQUESTS = 6;
 
+/** The longest name of a file system, and so of MinIO. A topic's name alone can have 249 characters. */
+const MAX_NAME_CHARS = 255;
+/** No topic or namespace has this character, so a name in two parts is no other's, and neither part is `..`. */
+const BREAK = '@/@';
+
+/** Where the folder of a name is: too long a name goes on in a folder inside. */
+export function pathOf(name: string): string {
+  const cut = MAX_NAME_CHARS - 1;
+  return name.length > MAX_NAME_CHARS ? name.slice(0, cut) + BREAK + name.slice(cut) : name;
+}
+
+/** The name of the folder that a key is in. */
+export function nameIn(key: string): string {
+  return key.replace(BREAK, '').split('/')[0];
+}
+
 /** The part of a store that holds a lake, or a table. */
 export class Folder {
   /** As Iceberg's readers name it, ending in `/`. They take a file's path as it stands, without decoding it. */
@@ -18,8 +34,13 @@ export class Folder {
     this.url = url;
   }
 
-  child(name: string): Folder {
-    return new Folder(prefixed(this.blobs, name), `${this.url}${name}/`);
+  child(path: string): Folder {
+    return new Folder(prefixed(this.blobs, path), `${this.url}${path}/`);
+  }
+
+  /** The folder of an Iceberg or Delta table in this lake. */
+  table(namespace: string, topic: string): Folder {
+    return this.child(pathOf(`${namespace}.${topic}`));
   }
 
   /** Undefined for a URL outside this folder. */

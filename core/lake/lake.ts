@@ -95,7 +95,7 @@ export class Lake {
     const [hasIceberg, hasDelta] = (['iceberg', 'delta'] as const).map((format) =>
       options.settings.formats.includes(format),
     );
-    const folder = this.root.child(`${namespace}.${name}`);
+    const folder = this.root.table(namespace, name);
     const iceberg = new Iceberg(new FolderCatalog(folder, host), host);
     const delta = new Delta(folder, host, hasIceberg);
     if (hasIceberg && hasDelta && !client) return [new Table(host, folder, [iceberg, delta], [])];

@@ -5,7 +5,7 @@
 import { type Host, randomHex } from '../host.ts';
 import { Conflict } from './conflict.ts';
 import { type Feed, fill, type Position, type Progress, type Read, type TopicWriter } from './feed.ts';
-import type { Folder } from './folder.ts';
+import { type Folder, pathOf } from './folder.ts';
 import type { Limits } from './limits.ts';
 import { fetchFooter, noteOf } from './parquet/file.ts';
 import { Converter } from './rows/converter.ts';
@@ -89,7 +89,7 @@ export class PlainWriter implements TopicWriter {
     const first = this.lake.child(name);
     const owner = (): Promise<{ version: 1; topicId: string } | undefined> => first.note(OWNER_KEY);
     if (!(await owner())) await first.create(OWNER_KEY, JSON.stringify({ version: 1, topicId }));
-    const folder = (await owner())?.topicId === topicId ? name : `${name}.${topicId}`;
+    const folder = (await owner())?.topicId === topicId ? name : pathOf(`${name}.${topicId}`);
     const rows = this.lake.child(folder);
     const offsets = (await rows.note<{ version: 1; offsets: number[] }>(OFFSETS_KEY))?.offsets ?? [];
     return { topicId, rows, letters: this.lake.child(`_dead_letters/${folder}`), offsets };

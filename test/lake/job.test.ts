@@ -1,8 +1,10 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { deleteTopics } from '../../client/admin/topics.ts';
 import { listOffsets } from '../../client/offsets.ts';
 import { lakeBlobs } from '../../core/lake/target.ts';
 import { LakeProgress } from '../../core/maintenance/lake-progress.ts';
 import { runDueTasks, runTask, tasksOf } from '../../core/maintenance/schedule.ts';
+import { RemoteRegistry } from '../../core/registry/remote.ts';
 import { readSettings } from '../../core/settings.ts';
 import { fileBlobs } from '../../core/storage/engines/file-blobs.ts';
 import { Topics } from '../../core/topics/topics.ts';
@@ -40,7 +42,12 @@ async function setUp(env: Record<string, string> = {}, files: Record<string, str
   };
   const startOf = async (topic: string) =>
     (await listOffsets(client.cluster, [{ topic, partition: 0 }], 'earliest'))[0].offset;
-  return { ...client, broker, blobs, progress, rows, startOf, stop };
+  const registry = new RemoteRegistry({ url: broker.httpUrl });
+  const register = async (subject: string, fields: object[], name = 'R') => {
+    const schema = JSON.stringify({ type: 'record', name, fields });
+    return (await registry.request<{ id: number }>('POST', `/subjects/${subject}/versions`, { schema })).id;
+  };
+  return { ...client, broker, blobs, progress, rows, startOf, stop, registry, register };
 }
 
 test('topics with a schema get a table, others only if they ask, and then the cluster falls idle', async () => {
@@ -62,18 +69,12 @@ test('topics with a schema get a table, others only if they ask, and then the cl
 });
 
 test('records registered and sent as Confluent serializers do become rows, through a change of schema', async () => {
-  const { create, send, rows, broker } = await setUp({}, {});
-  const register = async (fields: object[]) => {
-    const body = JSON.stringify({ schema: JSON.stringify({ type: 'record', name: 'R', fields }) });
-    const headers = { 'content-type': 'application/json' };
-    const reply = await fetch(`${broker.httpUrl}/subjects/t-value/versions`, { method: 'POST', headers, body });
-    return ((await reply.json()) as any).id;
-  };
+  const { create, send, rows, register } = await setUp({}, {});
   await create('t');
-  const first = await register([{ name: 'n', type: 'int' }]);
+  const first = await register('t-value', [{ name: 'n', type: 'int' }]);
   await send('t', [Uint8Array.of(0, 0, 0, 0, first, 2)]);
   await rows('t', 1);
-  const second = await register([
+  const second = await register('t-value', [
     { name: 'n', type: 'int' },
     { name: 'ok', type: 'boolean', default: false },
   ]);
@@ -86,6 +87,54 @@ test('records registered and sent as Confluent serializers do become rows, throu
   expect(await rows('t', 4, { dead: true })).toMatchObject([
     { meta: { offset: 2 }, reason: expect.stringContaining('99') },
   ]);
+});
+
+test("a record that names another subject's schema is a dead letter, and shows none of that schema", async () => {
+  const { create, send, rows, register, registry, broker } = await setUp({}, {});
+  const int = (name: string) => [{ name, type: 'int', default: 0 }];
+  const strategy = 'io.confluent.kafka.serializers.subject.TopicRecordNameStrategy';
+  await create('t', { 'confluent.value.subject.name.strategy': strategy });
+  const ids = [
+    await register('t-value', int('retired')),
+    await register('t-value', int('n')),
+    await register('t-Refund', int('refund'), 'Refund'),
+    await register('payroll-value', int('salary')),
+  ];
+  await registry.request('DELETE', '/subjects/t-value/versions/1');
+  await send(
+    't',
+    ids.map((id) => Uint8Array.of(0, 0, 0, 0, id, 2)),
+  );
+  const values = (await rows('t', 4)).map(({ value }) => value);
+  expect(values).toMatchObject([{ retired: 1 }, { n: 1 }, { refund: 1 }]);
+  expect(await rows('t', 4, { dead: true })).toMatchObject([
+    { meta: { offset: 3 }, reason: `schema ${ids[3]} is not registered under a subject of the topic` },
+  ]);
+  const headers = { accept: 'application/vnd.kafka.avro.v2+json' };
+  for (const path of ['/v1/namespaces/wadi/tables/t', '/topics/t/partitions/0/messages?offset=3']) {
+    const text = await (await fetch(broker.httpUrl + path, { headers })).text();
+    expect(text).toMatch(/"refund"|not registered/);
+    expect(text).not.toContain('salary');
+  }
+});
+
+test.each(['both', 'parquet'])('a topic with the longest name gets its %s tables on disk', async (LAKE) => {
+  const name = 'long.'.repeat(49).padEnd(249, '.');
+  const env = { LAKE, STORAGE_ENGINE: `file://${folder()}` };
+  const { create, send, progress, blobs, broker, cluster } = await setUp(env, { [`${name}.json`]: NUMBERS });
+  for (const _ of range(2)) {
+    await deleteTopics(cluster, [name]);
+    await create(name, { 'wadi.schema.validation': 'false' });
+    await send(name, [{ n: 1 }, 'wrong']);
+    await until('both records', () => progress(name)?.offsets[0] === 2 || progress(name)?.failure);
+    expect(progress(name)?.failure).toBe('');
+  }
+  const keys = (await blobs.list('')).map(({ key }) => key);
+  expect(keys.filter((key) => /(data|0{10})\/[^/]+\.parquet$/.test(key))).toHaveLength(4);
+  if (LAKE === 'parquet') return;
+  const tables = `${broker.httpUrl}/v1/namespaces/wadi_dead_letters/tables`;
+  expect(await (await fetch(tables)).json()).toMatchObject({ identifiers: [{ name }] });
+  expect((await fetch(`${tables}/${name}`)).status).toBe(200);
 });
 
 test("a sink topic's records leave the log once they are in the table", async () => {

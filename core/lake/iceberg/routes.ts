@@ -3,7 +3,7 @@ import { type Context, Hono } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { asBuffer } from '../../protocol/bytes.ts';
 import type { Blobs } from '../../storage/ports.ts';
-import { Folder } from '../folder.ts';
+import { Folder, nameIn, pathOf } from '../folder.ts';
 import { lettersNamespace } from '../settings.ts';
 import { HINT_KEY, listVersions, metadataKey } from './folder-catalog.ts';
 
@@ -55,7 +55,7 @@ export function catalogRoutes(blobs: Blobs, namespace: string, maySee: (topic: s
   });
   app.get('/namespaces/:namespace/tables/:table', async (c) => {
     const { namespace: space, table } = c.req.param();
-    const folder = /^[\w.-]{1,249}$/.test(table) && maySee(table) ? lake.child(`${space}.${table}`) : undefined;
+    const folder = /^[\w.-]{1,249}$/.test(table) && maySee(table) ? lake.table(space, table) : undefined;
     const version = folder && (await listVersions(folder)).at(-1);
     if (!folder || !version) return refusal(c, 404, 'NoSuchTableException', `Table does not exist: ${space}.${table}`);
     if (c.req.method === 'HEAD') return c.body(null, 204);
@@ -87,10 +87,10 @@ async function listTables(
   let last = from;
   for (let hops = 0; hops < MAX_TABLES && names.length < limit; hops++) {
     // `0` is the character after `/`.
-    const [first] = await lake.list(prefix, { after: last && `${prefix}${last}0`, limit: 1 });
+    const [first] = await lake.list(prefix, { after: last && `${pathOf(prefix + last)}0`, limit: 1 });
     if (!first) return { names };
-    last = first.key.slice(prefix.length).split('/')[0];
-    if (maySee(last) && (await lake.has(`${prefix}${last}/${HINT_KEY}`))) names.push(last);
+    last = nameIn(first.key).slice(prefix.length);
+    if (maySee(last) && (await lake.table(namespace, last).has(HINT_KEY))) names.push(last);
   }
   // The token is a name, so it must be one that the caller may see.
   return { names, next: names.at(-1) };
