@@ -2,6 +2,7 @@
 import type { Cluster } from '../cluster.ts';
 import { messageOf } from '../host.ts';
 import type { Log } from '../log/log.ts';
+import type { Partition } from '../log/partition.ts';
 import { readCommitted } from '../log/read.ts';
 import { LakeProgress, type TopicProgress } from '../maintenance/lake-progress.ts';
 import { schemasOf } from '../schemas/cluster-schemas.ts';
@@ -79,14 +80,19 @@ export class Visit {
   ingest(): Promise<void> {
     const { cluster, topic } = this;
     const servedAtMs = cluster.host.now();
+    const partitions = Array.from({ length: topic.partitionCount }, (_, at) => this.log.partition(topic.number, at));
+    // Taken first: the schemas that are then found are at least as new as these records. After a failure the same
+    // records are tried again, which makes the same files, so a table that refuses commits gathers no garbage.
+    const ends = partitions.map(({ stableOffset }, at) => this.before.triedEnds[at] ?? stableOffset);
     const served = { ...this.before, revision: topic.revision, target: targetOf(cluster), servedAtMs };
-    this.progress = served;
+    this.progress = { ...served, triedEnds: ends };
     return this.guarded(async () => {
-      const { feed, hasTable } = await this.feed();
+      const { feed, hasTable } = await this.feed(partitions, ends);
       this.step = hasTable ? await (await lakeOf(cluster)).ingest(feed) : undefined;
-      this.hasMore = this.step?.hasMore ?? false;
-      const offsets = [...(this.step?.offsets ?? feed.ends)];
-      this.progress = { ...served, hasTable, offsets, dueAtMs: hasTable ? servedAtMs : 0, failures: 0, failure: '' };
+      this.hasMore = this.step?.hasMore || this.before.triedEnds.length > 0;
+      const offsets = [...(this.step?.offsets ?? ends)];
+      const dueAtMs = hasTable ? servedAtMs : 0;
+      this.progress = { ...served, hasTable, offsets, dueAtMs, failures: 0, failure: '', triedEnds: [] };
     });
   }
 
@@ -101,16 +107,11 @@ export class Visit {
     });
   }
 
-  private async feed(): Promise<{ feed: Feed; hasTable: boolean }> {
+  private async feed(partitions: Partition[], ends: number[]): Promise<{ feed: Feed; hasTable: boolean }> {
     const { cluster, log } = this;
-    const { id, name, number, partitionCount, configs } = this.topic;
+    const { id, name, configs } = this.topic;
     const settings = topicSettings(configs);
-    const partitions = Array.from({ length: partitionCount }, (_, index) => log.partition(number, index));
-    // Taken first: the schemas that are then found are at least as new as these records.
-    const [starts, ends] = [
-      partitions.map(({ startOffset }) => startOffset),
-      partitions.map(({ stableOffset }) => stableOffset),
-    ];
+    const starts = partitions.map(({ startOffset }) => startOffset);
     const schemas = settings.enabled === false ? {} : await schemasOf(cluster).forTopic(name);
     const read: Feed['read'] = (from, maxBytes) => {
       const wants = from.map(({ partition, offset }) => ({
@@ -142,7 +143,8 @@ export class Visit {
         host.log('error', `a table is not being written, and its records are kept: ${failure}`, {
           topic: this.topic.name,
         });
-      this.progress = { ...progress, dueAtMs: host.now() + waitMs, failures, failure };
+      const triedEnds = this.wasOutrun ? [] : progress.triedEnds;
+      this.progress = { ...progress, dueAtMs: host.now() + waitMs, failures, failure, triedEnds };
     }
   }
 }

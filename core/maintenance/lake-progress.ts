@@ -24,6 +24,8 @@ export const LakeProgress = table({
     /** Failures in a row, and the last one's cause. */
     failures: count,
     failure: string,
+    /** While new records cannot be committed: by partition, where the first try stopped looking. */
+    triedEnds: array(count).tag(0),
   },
 });
 export type TopicProgress = RowOf<typeof LakeProgress>;

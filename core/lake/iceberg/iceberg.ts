@@ -1,10 +1,10 @@
 /** Iceberg, format version 2. Every commit is one snapshot, with Wadi's marks in the table's properties. */
-import { type Host, randomHex } from '../../host.ts';
+import type { Host } from '../../host.ts';
 import { type Folder, inParallel } from '../folder.ts';
 import type { TableSchema } from '../schema.ts';
 import type { FileRef, PartitionField } from '../table/data-file.ts';
 import { type Change, type Format, type Head, MARK_PREFIX, type Retained } from '../table/format.ts';
-import { newName } from '../table/names.ts';
+import { nameOf, numberOf } from '../table/names.ts';
 import { randomUuid } from '../uuid.ts';
 import { addedEntry, type Entry, type Manifest, writeManifestList } from './manifest.ts';
 import { Manifests } from './manifests.ts';
@@ -40,7 +40,7 @@ export class Iceberg implements Format {
   }
 
   private get manifests(): Manifests {
-    this.cache ??= new Manifests(this.folder, this.host);
+    this.cache ??= new Manifests(this.folder);
     return this.cache;
   }
 
@@ -56,7 +56,7 @@ export class Iceberg implements Format {
       .filter(([name]) => name.startsWith(MARK_PREFIX))
       .map(([name, value]) => [name.slice(MARK_PREFIX.length), Number(value)]);
     this.manifests.marks = Object.fromEntries(marks);
-    return { marks: this.manifests.marks, schema: fromIceberg(metadata), pinned: [] };
+    return { id: metadata['table-uuid'], marks: this.manifests.marks, schema: fromIceberg(metadata), pinned: [] };
   }
 
   async commit(change: Change): Promise<boolean> {
@@ -76,13 +76,14 @@ export class Iceberg implements Format {
     if (specId !== base['default-spec-id']) updates.push({ action: 'set-default-spec', 'spec-id': specId });
 
     const parent = currentSnapshot(base);
+    const sequence = base['last-sequence-number'] + 1;
     const snapshot: Snapshot = {
       // Short enough for a program that reads it as a double.
-      'snapshot-id': String(BigInt(`0x1${randomHex(host, 6)}`)),
+      'snapshot-id': String(2 ** 48 + numberOf(6, [base['table-uuid'], String(sequence), change.id])),
       'parent-snapshot-id': parent?.['snapshot-id'],
-      'sequence-number': base['last-sequence-number'] + 1,
+      'sequence-number': sequence,
       'timestamp-ms': Math.max(host.now(), base['last-updated-ms']),
-      'manifest-list': `${folder.url}metadata/${newName(change.marks, host)}.avro`,
+      'manifest-list': '',
       summary: {},
       'schema-id': next['current-schema-id'],
     };
@@ -101,7 +102,10 @@ export class Iceberg implements Format {
       next['partition-specs'],
       context,
     );
-    files.push([folder.keyOf(snapshot['manifest-list']) as string, writeManifestList(manifests, snapshot)]);
+    const list = writeManifestList(manifests, snapshot);
+    const listKey = `metadata/${nameOf(change.marks, list)}.avro`;
+    snapshot['manifest-list'] = folder.url + listKey;
+    files.push([listKey, list]);
     await inParallel(files, ([key, body]) => folder.put(key, body));
 
     const properties = changedProperties(base, change);

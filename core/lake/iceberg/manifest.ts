@@ -187,11 +187,10 @@ export interface ManifestContext {
 
 /** The file, and the line for it in a manifest list. */
 export function writeManifest(
-  url: string,
   entries: readonly Entry[],
   spec: Spec,
   { schema, icebergSchema, snapshot }: ManifestContext,
-): { body: Chunks; manifest: Manifest } {
+): { body: Chunks; line: Omit<Manifest, 'manifest_path'> } {
   const scalars = spec.fields.length > 0 ? scalarsOf(schema.fields) : [];
   const parts = spec.fields.map(({ name, transform, 'field-id': id, 'source-id': sourceId }) => {
     const source = scalars.find(({ field }) => field.id === sourceId)?.field.type ?? 'string';
@@ -216,8 +215,7 @@ export function writeManifest(
     entries.filter((entry) => entry.status === status),
   );
   const sequence = snapshot['sequence-number'];
-  const manifest: Manifest = {
-    manifest_path: url,
+  const line = {
     manifest_length: sizeOf(body),
     partition_spec_id: spec['spec-id'],
     content: 0,
@@ -237,7 +235,7 @@ export function writeManifest(
       ),
     ),
   };
-  return { body, manifest };
+  return { body, line };
 }
 
 export function rowsOf(entries: readonly Entry[]): number {

@@ -3,10 +3,9 @@
  * that have long been left alone into *sealed* ones, which are not read again: its cost does not grow with the table.
  * Manifests of other writers are carried along untouched.
  */
-import type { Host } from '../../host.ts';
 import { type Folder, inParallel } from '../folder.ts';
 import type { Change, Marks } from '../table/format.ts';
-import { commitOf, newName } from '../table/names.ts';
+import { commitOf, nameOf } from '../table/names.ts';
 import {
   DELETED,
   type Entry,
@@ -38,14 +37,12 @@ export class Manifests {
   /** Those of the newest snapshot, which tell Wadi's files from others. */
   marks: Marks = {};
   private readonly folder: Folder;
-  private readonly host: Host;
   private known: { url: string; manifests: Manifest[] } | undefined;
   /** The live entries of open manifests, by URL. */
   private entries = new Map<string, Entry[]>();
 
-  constructor(folder: Folder, host: Host) {
+  constructor(folder: Folder) {
     this.folder = folder;
-    this.host = host;
   }
 
   async of(snapshot: Snapshot | undefined): Promise<Manifest[]> {
@@ -99,8 +96,9 @@ export class Manifests {
       const spec = specs.find((candidate) => candidate['spec-id'] === specId) as Spec;
       for (const [kind, some] of Object.entries(this.split(entries, change.marks.commit))) {
         if (some.length === 0) continue;
-        const key = `metadata/${newName(change.marks, this.host)}${SUFFIXES[kind as Kind]}`;
-        const { body, manifest } = writeManifest(this.folder.url + key, some, spec, context);
+        const { body, line } = writeManifest(some, spec, context);
+        const key = `metadata/${nameOf(change.marks, body)}${SUFFIXES[kind as Kind]}`;
+        const manifest = { ...line, manifest_path: this.folder.url + key };
         planned.files.push([key, body]);
         planned.manifests.push(manifest);
         if (kind === 'open')

@@ -10,6 +10,8 @@ import type { DataFile, FileRef, PartitionField } from './data-file.ts';
 export type Marks = Readonly<Record<string, number>>;
 
 export interface Head {
+  /** The format's own id of the table. */
+  readonly id?: string;
   readonly marks: Marks;
   readonly schema: TableSchema;
   /** The ids of columns by which every file must be split. */
@@ -17,6 +19,8 @@ export interface Head {
 }
 
 export interface Change {
+  /** The same for each try at one change, whose files then need writing under no new names. */
+  readonly id: string;
   /** All of them, as they are to be. */
   readonly marks: Marks;
   readonly schema: TableSchema;

@@ -1,9 +1,10 @@
 /**
- * Every file's name begins with the table's random tag and the number of the commit that it was made for. A commit is
- * never retried on a newer version, so a file that its own commit did not take up can never be taken up. The names
- * have the shape of a UUID, because some table buckets refuse any other.
+ * Every file's name begins with the table's tag and the number of the commit that it was made for. A commit is never
+ * retried on a newer version, so a file that its own commit did not take up can never be taken up. The name ends in a
+ * hash of the file, so a commit that is tried again and again leaves its files once. The names have the shape of a
+ * UUID, because some table buckets refuse any other.
  */
-import { type Host, randomHex } from '../../host.ts';
+import { createHash } from 'node:crypto';
 import type { Marks } from './format.ts';
 
 function hex(value: number): string {
@@ -18,8 +19,19 @@ function stemOf(marks: Marks): string {
   return `${tagOf(marks)}-${hex(marks.commit).replace(/^..../, '$&-')}`;
 }
 
-export function newName(marks: Marks, host: Host): string {
-  return `${stemOf(marks)}-${randomHex(host, 8).replace(/^..../, '$&-')}`;
+function digestOf(parts: readonly (Uint8Array | string)[]): string {
+  const hash = createHash('sha256');
+  for (const part of parts) hash.update(part);
+  return hash.digest('hex');
+}
+
+export function nameOf(marks: Marks, body: readonly Uint8Array[]): string {
+  return `${stemOf(marks)}-${digestOf(body).slice(0, 16).replace(/^..../, '$&-')}`;
+}
+
+/** A number above zero that is the same only for the same parts. */
+export function numberOf(lengthBytes: number, parts: readonly (Uint8Array | string)[]): number {
+  return Number.parseInt(digestOf(parts).slice(0, 2 * lengthBytes), 16) || 1;
 }
 
 /** Where a commit's dead letters wait to be passed on. */

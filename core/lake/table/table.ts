@@ -12,7 +12,7 @@ import { fetchFooter } from '../parquet/file.ts';
 import { emptySchema, type Field, type TableSchema } from '../schema.ts';
 import { type DataFile, describeFile, type FileDraft, type FileRef } from './data-file.ts';
 import type { Change, Format, Head, Marks } from './format.ts';
-import { commitOf, newName } from './names.ts';
+import { commitOf, nameOf, numberOf } from './names.ts';
 
 const MARKS_VERSION = 1;
 
@@ -69,23 +69,26 @@ export class Table {
     this.hasSeenOthers = true;
     const written = heads.slice(0, this.formats.length);
     if (newest > 0 && written.some((head) => head?.marks.nonce !== marks.nonce)) throw new Conflict();
-    const fresh = { version: MARKS_VERSION, table: this.random(4), commit: 0 };
+    // An outside catalog has the table before its first commit, and every try at that commit must get the same tag.
+    const tag = heads[0]?.id ? numberOf(4, [heads[0].id]) : this.random(4);
+    const fresh = { version: MARKS_VERSION, table: tag, commit: 0 };
     this.head = { marks: newest > 0 ? marks : fresh, schema, pinned: written.flatMap((head) => head?.pinned ?? []) };
   }
 
   /** Writes a file for the next commit. */
   async write(draft: FileDraft): Promise<DataFile> {
     const { body, footer, sizeBytes } = draft.finish();
-    const key = `data/${newName(this.nextMarks, this.host)}-${draft.shapeId}.parquet`;
+    const key = `data/${nameOf(this.nextMarks, body)}-${draft.shapeId}.parquet`;
     await this.folder.put(key, body);
     return describeFile({ key, sizeBytes }, footer);
   }
 
   /** `marks` are those that change. */
-  async commit(change: Omit<Change, 'history'>): Promise<void> {
+  async commit(change: Omit<Change, 'id' | 'history'>): Promise<void> {
+    const id = JSON.stringify([this.head.marks.nonce, change.marks, change.add.map(({ key }) => key)]);
     const marks = { ...this.nextMarks, ...change.marks, nonce: this.random(6) };
     for (const format of this.formats) {
-      if (!(await format.commit({ ...change, marks, history: this.history }))) throw new Conflict();
+      if (!(await format.commit({ ...change, id, marks, history: this.history }))) throw new Conflict();
     }
     this.head = { ...this.head, marks, schema: change.schema };
   }
@@ -95,7 +98,7 @@ export class Table {
   }
 
   /** Above zero. */
-  random(lengthBytes: number): number {
+  private random(lengthBytes: number): number {
     return asBuffer(this.host.randomBytes(lengthBytes)).readUIntBE(0, lengthBytes) || 1;
   }
 
@@ -122,7 +125,9 @@ export class Table {
     const isRewrite = behind !== undefined && offsets.every((name) => behind.marks[name] === marks[name]);
     const partitioning = add.toSorted((one, other) => (one.key < other.key ? -1 : 1)).at(-1)?.partition ?? [];
     const remove = present.filter(({ key }) => !wantedKeys.has(key));
-    const change = { marks, schema, partitioning, add, remove, isRewrite, history: this.history };
+    // The sweeper may already have doomed the files of an earlier try, since their commit is over in the other format.
+    const id = String(this.random(6));
+    const change = { id, marks, schema, partitioning, add, remove, isRewrite, history: this.history };
     if (!(await target.commit(change))) throw new Conflict();
   }
 }

@@ -16,7 +16,7 @@ import type { Layout } from '../rows/layout.ts';
 import { emptySchema, type TableSchema } from '../schema.ts';
 import { compact, isCompactionDue } from './compact.ts';
 import { GRACE_MS, offsetMark } from './format.ts';
-import { stagedKey, tagOf } from './names.ts';
+import { numberOf, stagedKey, tagOf } from './names.ts';
 import { sweep } from './sweep.ts';
 import type { Table } from './table.ts';
 
@@ -105,9 +105,10 @@ export class TableWriter implements TopicWriter {
     const { count, draft } = converter.letters;
     const marks = { ...offsets };
     if (count > 0) {
-      marks.letters = table.random(6);
+      const { body } = draft.finish();
+      marks.letters = numberOf(6, body);
       marks.deadLetters = (table.head.marks.deadLetters ?? 0) + count;
-      await table.notes.put(stagedKey({ ...table.nextMarks, ...marks }), draft.finish().body);
+      await table.notes.put(stagedKey({ ...table.nextMarks, ...marks }), body);
     }
     const add = await inParallel(converter.drafts, (rows) => table.write(rows));
     const { schema, layout } = converter;
