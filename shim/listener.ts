@@ -3,12 +3,12 @@
 import { Buffer } from 'node:buffer';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
-import { createServer as createTlsServer, type TlsOptions } from 'node:tls';
+import type { TlsOptions } from 'node:tls';
 import type { Address } from '../core/protocol/address.ts';
 import { type Chunks, sizeOf } from '../core/protocol/bytes.ts';
 import type { Link } from './connection.ts';
+import { handshaker } from './handshakes.ts';
 import type { Client } from './shim.ts';
-import { subjectOf } from './tls.ts';
 
 export interface Listener {
   /** With the port that was chosen, if 0 was asked for. */
@@ -24,8 +24,6 @@ const LINGER_MS = 5000;
 /** Below a load balancer's idle time, and it finds clients that vanished. */
 const KEEP_ALIVE_MS = 60_000;
 const BACKLOG = 4096;
-/** Past this many unfinished TLS handshakes, the oldest makes way. */
-const MAX_HANDSHAKES = 4096;
 const HANDSHAKE_TIMEOUT_MS = 10_000;
 const SOCKET_OPTIONS = { noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS };
 
@@ -34,6 +32,9 @@ export interface ListenOptions {
   handshakeTimeoutMs?: number;
   maxPerAddress?: number;
 }
+
+/** For a socket's errors: 'close' follows, and there is nothing more to do about a client that went away. */
+function ignore(): void {}
 
 function write(socket: Socket, chunks: Chunks): boolean {
   const sizeBytes = sizeOf(chunks);
@@ -66,8 +67,7 @@ function attach(socket: Socket, accept: (link: Link) => Client, certificate?: st
     },
   });
   socket.on('data', client.received).on('drain', client.drained).on('close', client.closed);
-  // 'close' follows, and there is nothing more to do about a client that went away.
-  socket.on('error', () => {});
+  socket.on('error', ignore);
 }
 
 /** Starts any server, and says plainly why if it cannot. */
@@ -79,35 +79,6 @@ export async function bind(server: Server, { host, port }: Address): Promise<Add
     throw new Error(`cannot listen on ${host}:${port}: ${code === 'EADDRINUSE' ? 'the port is in use' : message}`);
   }
   return { host, port: (server.address() as AddressInfo).port };
-}
-
-function tlsServer(tls: TlsOptions, timeoutMs: number, accept: (link: Link) => Client): Server {
-  const handshakes = new Map<string, Socket>();
-  const peerOf = ({ remoteAddress, remotePort }: Socket): string => `${remoteAddress} ${remotePort}`;
-  const server = createTlsServer({ ...SOCKET_OPTIONS, ...tls }, (socket) => {
-    handshakes.delete(peerOf(socket));
-    socket.disableRenegotiation();
-    const subject = subjectOf(socket);
-    if (subject === undefined) socket.destroy();
-    else attach(socket, accept, subject);
-  });
-  // Node's own timeout starts again with every byte.
-  return server.prependListener('connection', (socket: Socket) => {
-    const peer = peerOf(socket);
-    const abandon = (): void => {
-      if (handshakes.get(peer) === socket && handshakes.delete(peer)) socket.destroy();
-    };
-    handshakes.set(peer, socket);
-    const timer = setTimeout(abandon, timeoutMs).unref();
-    socket.once('close', () => {
-      clearTimeout(timer);
-      abandon();
-    });
-    if (handshakes.size <= MAX_HANDSHAKES) return;
-    const [[oldestPeer, oldest]] = handshakes;
-    handshakes.delete(oldestPeer);
-    oldest.destroy();
-  });
 }
 
 function limitPerAddress(server: Server, max: number): void {
@@ -130,9 +101,8 @@ export async function listen(
   accept: (link: Link) => Client,
   { tls, handshakeTimeoutMs = HANDSHAKE_TIMEOUT_MS, maxPerAddress }: ListenOptions = {},
 ): Promise<Listener> {
-  const server = tls
-    ? tlsServer(tls, handshakeTimeoutMs, accept)
-    : createServer(SOCKET_OPTIONS, (socket) => attach(socket, accept));
+  const serve = (socket: Socket, certificate?: string): void => attach(socket, accept, certificate);
+  const server = createServer(SOCKET_OPTIONS, tls ? handshaker(tls, handshakeTimeoutMs, serve) : serve);
   if (maxPerAddress) limitPerAddress(server, maxPerAddress);
   const bound = await bind(server, address);
   // Running out of file descriptors loses the connection that was being accepted, and no other.

@@ -1,4 +1,4 @@
-/** One `wadi shim` and 10,000 connections that have logged in and sit idle. Needs Linux and `ulimit -n 20000`. */
+/** One `wadi shim` and 10,000 connections that have logged in, made requests and sit idle. Needs Linux and `ulimit -n 20000`. */
 import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import pMap from 'p-map';
@@ -18,15 +18,17 @@ function megabytesOf(pid: number | undefined): number {
   return Math.round((Number(kibibytes) * 1024) / 1e6);
 }
 
-// Node and OpenSSL keep about 30 KB for each TLS connection, whatever is done with it.
+// The aim is 300 MB. TLS misses it, since Node and OpenSSL keep 21 KB for each connection: its bound guards what is reached.
 test.for([
   ['TCP', 300],
-  ['TLS', 550],
+  ['TLS', 400],
 ] as const)('over %s they take under %i MB, and a stalled reader delays nobody', async ([kind, maxMb], context) => {
   const folder = tempDir();
   const authority = newAuthority(folder.path);
   const { cert, key } = authority.issue('CN=localhost');
-  const tls = kind === 'TLS' ? { secureContext: createSecureContext({ ca: authority.cert }) } : undefined;
+  // Kafka's clients offer X25519 first. Node's offer follows the machine's OpenSSL configuration.
+  const secureContext = createSecureContext({ ca: authority.cert, ecdhCurve: 'X25519' });
+  const tls = kind === 'TLS' ? { secureContext } : undefined;
   const fn = await startFunction({ ...SECURED, STORAGE_ENGINE: 'memory://' });
   const shim = await startShim(fn.httpUrl, { ...SECURED, ...(tls && { TLS_CERT: cert + key }) });
   context.onTestFinished(() => Promise.all([shim.child.kill(), fn.stop()]).then(folder.remove));
@@ -48,6 +50,7 @@ test.for([
   const join = async () => {
     const user = await connect();
     await user.must(Metadata, { topics: null });
+    expect(errorsIn(await user.produce('t', ['x'.repeat(100)]))).toEqual([]);
     return user;
   };
   const idle = await pMap(Array.from({ length: COUNT }), join, { concurrency: 100 });

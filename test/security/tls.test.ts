@@ -4,11 +4,12 @@ import { join } from 'node:path';
 import { Agent, fetch } from 'undici';
 import { afterAll, expect, test } from 'vitest';
 import { Metadata } from '../../core/protocol/messages/metadata.ts';
+import { MAX_LARGE_BUFFERS } from '../../shim/handshakes.ts';
 import { newAuthority } from '../rig/certificates.ts';
 import { run } from '../rig/process.ts';
 import { tempDir } from '../rig/temp.ts';
 import { startInProcess, WADI } from '../rig/wadi.ts';
-import { ADMIN, as, open, PASSWORD, rawSocket, SECURED } from './rig.ts';
+import { ADMIN, as, errorsIn, open, PASSWORD, rawSocket, SECURED } from './rig.ts';
 
 const folder = tempDir();
 afterAll(() => folder.remove());
@@ -114,6 +115,24 @@ test('a handshake that never ends is cut off, however it dribbles', async (conte
   socket.write(Buffer.of(22, 3, 1, 63, 0));
   const dribble = setInterval(() => socket.write(Buffer.of(1)), 20);
   expect(await closed.finally(() => clearInterval(dribble))).toEqual([]);
+});
+
+test('connections that come after a crowd are served alike, from small buffers', async (context) => {
+  const { address } = await started(context, { TLS_CERT: whole, LOGIN_TIMEOUT: '10m' });
+  const crowd = await Promise.all(Array.from({ length: MAX_LARGE_BUFFERS }, () => rawSocket(address)));
+  // These make the hello longer than a small buffer.
+  const ALPNProtocols = [...'abcdefgh'].map((letter) => letter.repeat(250));
+  for (const more of [{}, { ALPNProtocols }, { maxVersion: 'TLSv1.2' }] as const) {
+    const user = await open(address, undefined, { tls: { ...tls, ...more } });
+    const { name } = await user.createTopic(`t${Object.keys(more)}`);
+    expect(errorsIn(await user.produce(name, ['x'.repeat(900_000)]))).toEqual([]);
+  }
+  for (const lastWords of ['', '\x16\x03', 'this is not TLS']) {
+    const { socket, closed } = await rawSocket(address);
+    socket.end(lastWords);
+    expect(await closed).toEqual([]);
+  }
+  for (const { socket } of crowd) socket.destroy();
 });
 
 test('the first administrator is made in the store, and a command then speaks TLS and SASL', async (context) => {
