@@ -113,9 +113,21 @@ class Run {
       // Retention that the lake holds back looks again at every interval, which would be most of the run.
       const longestMs = plan.hasLake ? 0 : chance.between(HOUR_MS, 4 * HOUR_MS);
       const breakMs = chance.pick([0, 3 * plan.graceMs, longestMs]);
-      if (chance.happens(0.5)) clock.after(chance.between(0, breakMs), () => platform.run(runDueTasks));
-      await clock.sleep(breakMs);
+      await this.rest(breakMs);
     }
+  }
+
+  /** A break between shifts. The schedule may run in it, and what was held up may come back before the clients do. */
+  private async rest(breakMs: number): Promise<void> {
+    const { world, platform } = this;
+    const { chance, clock } = world;
+    for (let count = chance.pick([0, 1, 4]); count > 0; count--) {
+      clock.after(chance.between(0, breakMs), () => platform.run(runDueTasks));
+    }
+    await clock.sleep(breakMs);
+    if (chance.happens(0.5)) return;
+    world.releaseWithin(1000);
+    await clock.sleep(2000);
   }
 
   /** Every client gets on again, with no help. */

@@ -1,5 +1,9 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { ROOT } from '../rig/cache.ts';
 import { SHRINKING } from './build.ts';
+import { GUARDS } from './guard-edits.ts';
 import { describeFailure } from './report.ts';
 import { Simulator } from './simulator.ts';
 import { Chance } from './world/chance.ts';
@@ -52,4 +56,12 @@ test('a seed replays line for line', async () => {
   for (const lines of traces) await simulator.run(7, (line) => lines.push(line));
   expect(traces[0].length).toBeGreaterThan(100);
   expect(traces[1]).toEqual(traces[0]);
+});
+
+test('guard-edits.ts still finds every guard that it takes out', () => {
+  const lost = Object.values(GUARDS).filter(({ file, from, to }) => {
+    const source = readFileSync(join(ROOT, file), 'utf8');
+    return source.replace(from, to) === source;
+  });
+  expect(lost).toEqual([]);
 });

@@ -14,7 +14,7 @@ export class LoneCommitter extends Client {
     const { errorCode } = response.topics[0].partitions[0];
     assert(!errorCode, `${this.name} got error ${errorCode}`);
     assert(write.hasLanded, `rule 1: offset ${write.offset} is not committed`);
-    await this.world.tempt();
+    await this.world.tempt(this.name);
     return true;
   }
 }

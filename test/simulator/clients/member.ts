@@ -64,7 +64,7 @@ export abstract class Member extends Client {
     const errorCode = response?.topics[0].partitions[0].errorCode;
     if (errorCode === ErrorCode.NONE) {
       assert(write.hasLanded, `rule 1: offset ${write.offset} is not committed`);
-      if (isNew && chance.happens(0.3)) await this.world.tempt();
+      if (isNew && chance.happens(0.3)) await this.world.tempt(this.name);
     } else if (errorCode && isNew) {
       assert(!write.hasLanded, `rule 3: offset ${write.offset} was refused, and is committed`);
       write.isRefused = true;

@@ -6,6 +6,9 @@ import { FrameSplitter } from '../../../core/protocol/splitter.ts';
 import type { Fleet, Peer, Socket } from '../world/fleet.ts';
 import type { World } from '../world/world.ts';
 
+/** The requests that would do most harm if they landed after their successors (rule 4). */
+const DELICATE = new Set(['OffsetCommit', 'TxnOffsetCommit', 'AddPartitionsToTxn', 'AddOffsetsToTxn', 'EndTxn']);
+
 export class Session {
   isOpen: boolean;
   private correlationId = 0;
@@ -41,11 +44,13 @@ export class Session {
   /** Undefined when the connection closes first, and so the outcome is unknown. */
   ask<A extends Api>(api: A, version: number, body: RequestInit<A>, waitMs = 0): Promise<ResponseOf<A> | undefined> {
     if (!this.isOpen) return Promise.resolve(undefined);
-    const { world } = this;
+    const { world, socket, clientId } = this;
+    const isStranded = socket && DELICATE.has(api.name) && world.strikes('request is stranded', clientId);
+    if (isStranded) world.strand(clientId, socket.block());
     this.tell(api, version, body, true);
     const { correlationId } = this;
     return new Promise((resolve) => {
-      const cancel = world.clock.after(this.timeoutMs + waitMs, () => this.close());
+      const cancel = world.clock.after(isStranded ? 100 : this.timeoutMs + waitMs, () => this.close());
       const settle = (frame?: Buffer) => {
         cancel();
         const response = frame && decodeResponse(api, version, frame).body;

@@ -38,7 +38,7 @@ export class Transactor extends Client {
       (await this.write(transaction)) &&
       (chance.happens(0.6) || (await this.write(transaction))) &&
       (chance.happens(0.5) || (await this.commitOffset(transaction)));
-    await this.world.tempt();
+    await this.world.tempt(this.name);
     const isAbandoned = hasFaults && chance.happens(0.08);
     this.isReady = isWritten && !isAbandoned && (await this.end(transaction, chance.happens(0.7)));
     if (this.isReady) return true;

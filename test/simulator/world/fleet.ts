@@ -12,6 +12,8 @@ import type { World } from './world.ts';
 export interface Socket {
   readonly shimName: string;
   write(frame: Uint8Array, hasResponse: boolean): void;
+  /** Holds up what is written, until the result is called. */
+  block(): () => void;
   /** What was written may still arrive. */
   close(): void;
 }
@@ -111,6 +113,7 @@ export class Fleet {
           this.befall(server);
         });
       },
+      block: () => up.block(),
       close: hangUp,
     };
   }

@@ -6,6 +6,7 @@ export class Pipe {
   isPaused = false;
   private readonly queue: (() => void)[] = [];
   private isMoving = false;
+  private isBlocked = false;
   private readonly world: World;
   private readonly receiver: Process;
 
@@ -24,6 +25,15 @@ export class Pipe {
     this.move();
   }
 
+  /** Nothing more arrives until the result is called. */
+  block(): () => void {
+    this.isBlocked = true;
+    return () => {
+      this.isBlocked = false;
+      this.move();
+    };
+  }
+
   /** Loses all that is on its way. */
   cut(): void {
     this.queue.length = 0;
@@ -31,11 +41,11 @@ export class Pipe {
 
   private move(): void {
     const { world, queue, receiver } = this;
-    if (this.isMoving || this.isPaused || queue.length === 0) return;
+    if (this.isMoving || this.isPaused || this.isBlocked || queue.length === 0) return;
     this.isMoving = true;
     const arrive = () =>
       receiver.after(world.chance.between(1, 3), () => {
-        while (!this.isPaused && queue.length > 0) queue.shift()?.();
+        while (!this.isPaused && !this.isBlocked && queue.length > 0) queue.shift()?.();
         this.isMoving = false;
       });
     if (world.strikes('connection stalls', receiver.name)) world.hold(arrive);

@@ -13,7 +13,7 @@ export interface Watcher {
   deleting(key: string): void;
 }
 
-type Kind = 'read' | 'write' | 'create';
+type Kind = 'read' | 'write' | 'create' | 'put';
 
 export class Store {
   /** With no delay and no fault. */
@@ -49,7 +49,7 @@ export class Store {
     const send = <T>(kind: Kind, effect: () => Promise<T>) => this.request(process, crash, kind, effect);
     const blobs: Blobs = {
       ...bucket,
-      put: (key, body) => send('write', bucket.put.bind(bucket, key, [Buffer.concat(body)])),
+      put: (key, body) => send('put', bucket.put.bind(bucket, key, [Buffer.concat(body)])),
       create: (key, body) => send('create', bucket.create.bind(bucket, key, [Buffer.concat(body)])),
       get: (key, range) => send('read', () => bucket.get(key, range)),
       list: (prefix, options) => send('read', () => bucket.list(prefix, options)),
@@ -95,6 +95,8 @@ export class Store {
         }
         const result = await effect();
         befall();
+        // Nothing refers to the blob yet, so the sweeper may take it meanwhile (rule 6).
+        if (kind === 'put' && strikes('instance freezes on a new blob')) world.freeze(process, 0.7);
         if (kind !== 'read' && strikes('store loses a reply')) return refuse('connection reset');
         const isOwnRetry = kind === 'create' && strikes('store calls its own write taken');
         process.after(legMs(), () => resolve(isOwnRetry ? (false as T) : result));

@@ -26,6 +26,8 @@ export class World {
   /** What ends each freeze or delay that is under way. */
   private readonly holds = new Set<() => void>();
   private readonly longHolds = new Set<() => void>();
+  /** Each client's newest request that it gave up on, and that is still on its way. */
+  private readonly stranded = new Map<string, () => void>();
   private processCount = 0;
 
   constructor(seed: number, print?: (line: string) => void) {
@@ -58,7 +60,7 @@ export class World {
   }
 
   /** Holds something up for a moment, for some graces, or until the clients are back from their next break. */
-  hold(release: () => void): void {
+  hold(release: () => void, longChance = 0.25): () => void {
     const { chance, plan } = this;
     const end = () => {
       this.longHolds.delete(end);
@@ -66,8 +68,14 @@ export class World {
     };
     this.holds.add(end);
     if (!this.hasFaults) this.clock.after(1, end);
-    else if (chance.happens(0.25)) this.longHolds.add(end);
+    else if (chance.happens(longChance)) this.longHolds.add(end);
     else this.clock.after(chance.spread(300, 3 * plan.graceMs), end);
+    return end;
+  }
+
+  /** Holds a client's request up until that client has moved on. */
+  strand(client: string, release: () => void): void {
+    this.stranded.set(client, this.hold(release, 1));
   }
 
   /** Ends the long holds, each at some moment within a span. */
@@ -76,9 +84,10 @@ export class World {
   }
 
   /** A client is at the point where a late request would do most harm, so one that is held may be let go now. */
-  async tempt(): Promise<void> {
+  async tempt(client: string): Promise<void> {
     if (this.holds.size === 0 || !this.chance.happens(0.5)) return;
-    this.chance.pick([...this.holds].slice(-3))();
+    const own = this.stranded.get(client);
+    (own && this.holds.has(own) ? own : this.chance.pick([...this.holds].slice(-3)))();
     await this.clock.sleep(10 * this.plan.storeMs);
   }
 
@@ -87,7 +96,7 @@ export class World {
     for (const end of this.holds) this.clock.after(this.chance.between(0, 2000), end);
   }
 
-  freeze(process: Process): void {
+  freeze(process: Process, longChance?: number): void {
     if (process.isFrozen) return;
     const sinceMs = this.clock.nowMs;
     process.freeze();
@@ -95,7 +104,7 @@ export class World {
       if (this.clock.nowMs - sinceMs > HOUR_MS) this.count('freeze of hours');
       this.trace?.(`${process.name}: thaws`);
       process.thaw();
-    });
+    }, longChance);
   }
 
   /** Any two clocks agree within half the grace. */
