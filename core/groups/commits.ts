@@ -9,8 +9,9 @@ import { findTopic, hasPartition } from '../topics/topics.ts';
 import { isClassic } from './consumer/migration.ts';
 import { namesOf } from './consumer/partitions.ts';
 import { heldBy } from './consumer/targets.ts';
-import { type Consumer, type Group, GroupState, Groups, type Member, type Offset, Offsets } from './groups.ts';
+import { type Consumer, type Group, GroupState, Groups, type Member, Offsets } from './groups.ts';
 import { findMember, generationOf, type MemberRef } from './membership.ts';
+import { ensureGroup, type NewOffset } from './offsets.ts';
 import { partitionName } from './partition-names.ts';
 
 interface Committed {
@@ -30,8 +31,6 @@ export interface CommitResponse {
 }
 
 const MAX_METADATA_LENGTH = 4096;
-/** The offsets of a group without members expire by their age, so an unchanged one is renewed this often. */
-const RENEW_AFTER_MS = 3_600_000;
 
 /** A member's epoch rises with every change of the group, so an older one is good for what it has owned since. */
 function hasOwnedSince(request: CommitRequest, consumer: Consumer, draft: Draft): boolean {
@@ -72,29 +71,11 @@ export function hasMembers(draft: Draft, groupId: string): boolean {
   return (draft.get(Groups, groupId)?.state ?? GroupState.empty) !== GroupState.empty;
 }
 
-function ensureGroup(draft: Draft, groupId: string): void {
-  if (!draft.get(Groups, groupId)) draft.put(Groups, { ...Groups.blank, groupId, emptySinceMs: draft.nowMs });
-}
-
-/** Writes nothing for what is committed already. */
-export function storeOffset(draft: Draft, offset: Offset, isMember: boolean): void {
-  const { groupId, partition } = offset;
-  const old = draft.get(Offsets, groupId, partition);
-  const isSame =
-    old?.offset === offset.offset &&
-    old.leaderEpoch === offset.leaderEpoch &&
-    old.metadata === offset.metadata &&
-    (!offset.lastWriter || offset.lastWriter === old.lastWriter);
-  if (isSame && (isMember || draft.nowMs - old.committedAtMs < RENEW_AFTER_MS)) return;
-  if (!isMember) ensureGroup(draft, groupId);
-  draft.put(Offsets, offset);
-}
-
 /** Hands each valid offset of a request to `store`, and says how each went. */
 export function commitEach(
   { groupId, topics }: CommitRequest,
   context: Context,
-  store: (offset: Offset) => void,
+  store: (offset: NewOffset) => void,
 ): CommitResponse {
   const committedAtMs = context.draft.nowMs;
   return {

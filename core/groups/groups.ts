@@ -2,7 +2,7 @@
 
 import { LastWriter } from '../handlers/last-writer.ts';
 import type { Decoded } from '../protocol/field.ts';
-import { array, bool, count, int32, int64, ownBytes, string, struct, uuid } from '../protocol/types.ts';
+import { array, bool, count, countOrNone, int32, int64, ownBytes, string, struct, uuid } from '../protocol/types.ts';
 import { type RowOf, table } from '../state/table.ts';
 import { ByTopic } from './consumer/partitions.ts';
 
@@ -110,6 +110,15 @@ export const Offsets = table({
     ...OffsetFields,
     /** The connection that committed it, if that was for no member and in no transaction (rule 4). */
     lastWriter: LastWriter.optional().tag(0),
+    /** Its place in the offsets topic; -1 if it has none. */
+    logOffset: countOrNone.tag(1),
   },
 });
 export type Offset = RowOf<typeof Offsets>;
+
+/** Offsets that went together. In the offsets topic they have one place each, from `logOffset` on. */
+export const Tombstones = table({
+  id: 52,
+  keys: ['logOffset'],
+  fields: { groupId: string, topics: array({ name: string, partitions: array(count) }), removedAtMs: count },
+});

@@ -14,7 +14,7 @@ import {
 } from '../topics/configs.ts';
 import { brokerSynonymOf } from '../topics/synonyms.ts';
 import { checkTopicName, configureTopic } from '../topics/topics.ts';
-import type { Context } from './context.ts';
+import { type Context, topicOrThrow } from './context.ts';
 import { MAX_TRANSACTION_TIMEOUT_MS } from './init-producer-id.ts';
 
 export const ConfigResource = { topic: 2, broker: 4, group: 32 } as const;
@@ -117,8 +117,10 @@ export function findConfigurable(
   if (name === '' && operation === 'AlterConfigs')
     throw new KafkaError(ErrorCode.INVALID_REQUEST, 'The topic name is empty.');
   checkTopicName(name);
-  const topic = context.topic({ name }, operation);
-  if (typeof topic === 'number') throw new KafkaError(topic, `The topic '${name}' does not exist.`);
+  const found = context.topic({ name }, operation);
+  if (found === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION)
+    throw new KafkaError(found, `The topic '${name}' does not exist.`);
+  const topic = topicOrThrow(found);
   const prepare = (configs: NewConfigs): (() => void) => {
     const checked = checkedTopicConfigs(configs);
     if (checked.length > 0) requireRoom(context, ErrorCode.POLICY_VIOLATION, false);

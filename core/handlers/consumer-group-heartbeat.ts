@@ -29,7 +29,7 @@ import type { RequestOf, ResponseInit } from '../protocol/api.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { ConsumerGroupHeartbeat } from '../protocol/messages/consumer-group-heartbeat.ts';
 import { checkName } from '../security/limits.ts';
-import { Topics } from '../topics/topics.ts';
+import { allTopics } from '../topics/topics.ts';
 import type { Context } from './context.ts';
 import { handler } from './handler.ts';
 import { loadPatterns, wholeMatcher } from './pattern.ts';
@@ -136,7 +136,7 @@ function subscriptionOf(
   const pattern = request.subscribedTopicRegex ?? old.pattern;
   const matches = pattern === '' ? undefined : wholeMatcher(pattern);
   const matched = matches
-    ? context.draft.all(Topics).filter(({ name }) => matches(name) && context.may('Describe', 'Topic', name))
+    ? allTopics(context.draft).filter(({ name }) => matches(name) && context.may('Describe', 'Topic', name))
     : [];
   return {
     topics: request.subscribedTopicNames ? [...new Set(request.subscribedTopicNames)].sort() : old.topics,

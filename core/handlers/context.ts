@@ -7,7 +7,7 @@ import { type Caller, STRANGER } from '../security/caller.ts';
 import { CLUSTER, OPERATIONS_ON, Operation, type OperationName, type ResourceName } from '../security/rights.ts';
 import type { Settings } from '../settings.ts';
 import type { Draft } from '../state/draft.ts';
-import { findTopic, hasPartition, isById, type Topic, type TopicRef } from '../topics/topics.ts';
+import { findTopic, hasPartition, isById, isInternal, type Topic, type TopicRef } from '../topics/topics.ts';
 
 /** Ticks keep a lease true, so this only bounds how long a shim keeps it. */
 const LEASE_MS = 24 * 3_600_000;
@@ -18,6 +18,9 @@ const DENIALS: Record<ResourceName, number> = {
   Cluster: ErrorCode.CLUSTER_AUTHORIZATION_FAILED,
   TransactionalId: ErrorCode.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
 };
+
+/** What no client may do to an internal topic. */
+const CHANGES: ReadonlySet<OperationName> = new Set(['Write', 'Delete', 'Alter', 'AlterConfigs']);
 
 /** One request: who asks, and the state to answer from. */
 export interface Asking {
@@ -110,8 +113,16 @@ export class Context {
     const topic = findTopic(this.draft, ref);
     if (!topic && (isById(ref) || (ref.topicId !== undefined && !ref.name))) return ErrorCode.UNKNOWN_TOPIC_ID;
     if (!this.may(operation, 'Topic', topic?.name ?? ref.name ?? '')) return ErrorCode.TOPIC_AUTHORIZATION_FAILED;
+    if (topic && isInternal(topic) && CHANGES.has(operation)) return ErrorCode.INVALID_TOPIC_EXCEPTION;
     return topic ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
   }
+}
+
+/** As `Context.topic` gave it, or thrown with its cause. */
+export function topicOrThrow(topic: Topic | number): Topic {
+  if (typeof topic !== 'number') return topic;
+  const isReadOnly = topic === ErrorCode.INVALID_TOPIC_EXCEPTION;
+  throw new KafkaError(topic, isReadOnly ? 'An internal topic can only be read.' : undefined);
 }
 
 /** Narrows what `Context.topic` gave to one partition. Leader epochs are always 0, so a later one is unknown. */

@@ -3,14 +3,13 @@ import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { CreatePartitions } from '../protocol/messages/create-partitions.ts';
 import { checkRoom, resizeTopic } from '../topics/topics.ts';
 import { checkReplicas } from './brokers.ts';
-import type { Context } from './context.ts';
+import { type Context, topicOrThrow } from './context.ts';
 import { attempt, handler, repeated } from './handler.ts';
 
 type Wanted = RequestOf<typeof CreatePartitions>['topics'][number];
 
 function grow({ name, count, assignments }: Wanted, validateOnly: boolean, context: Context): void {
-  const topic = context.topic({ name }, 'Alter');
-  if (typeof topic === 'number') throw new KafkaError(topic);
+  const topic = topicOrThrow(context.topic({ name }, 'Alter'));
   const added = count - topic.partitionCount;
   if (added <= 0) {
     const message = `Topic '${name}' has ${topic.partitionCount} partitions already, and their number can only grow.`;

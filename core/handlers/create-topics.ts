@@ -5,7 +5,7 @@ import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { CreateTopics } from '../protocol/messages/create-topics.ts';
 import { requireRoom } from '../state/room.ts';
 import { checkedTopicConfigs } from '../topics/configs.ts';
-import { checkRoom, checkTopicName, createTopic, Topics } from '../topics/topics.ts';
+import { checkRoom, checkTopicName, createTopic, findTopic } from '../topics/topics.ts';
 import { checkReplicas } from './brokers.ts';
 import { topicConfigurable } from './configurable.ts';
 import type { Context } from './context.ts';
@@ -47,7 +47,8 @@ function create(wanted: Wanted, validateOnly: boolean, context: Context): Create
   const { name } = wanted;
   if (!context.may('Create', 'Cluster')) context.require('Create', 'Topic', name);
   checkTopicName(name);
-  if (draft.get(Topics, name)) throw new KafkaError(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
+  if (findTopic(draft, { name }))
+    throw new KafkaError(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
   const configs = checkedTopicConfigs(wanted.configs);
   const numPartitions = partitionCountOf(wanted, context);
   checkRoom(draft, 0, numPartitions);

@@ -1,6 +1,6 @@
 /** The store is one directory of unknown capacity. Every advertised address serves, and so reports, every partition. */
 import { DescribeLogDirs } from '../protocol/messages/describe-log-dirs.ts';
-import { hasPartition, indexesOf, Topics } from '../topics/topics.ts';
+import { allTopics, findTopic, hasPartition, indexesOf } from '../topics/topics.ts';
 import { handler } from './handler.ts';
 
 export const describeLogDirs = handler(DescribeLogDirs, {
@@ -8,9 +8,9 @@ export const describeLogDirs = handler(DescribeLogDirs, {
     const { draft, cluster } = context;
     context.require('Describe', 'Cluster');
     const asked =
-      request.topics ?? draft.all(Topics).map((topic) => ({ topic: topic.name, partitions: indexesOf(topic) }));
+      request.topics ?? allTopics(draft).map((topic) => ({ topic: topic.name, partitions: indexesOf(topic) }));
     const topics = asked.flatMap(({ topic: name, partitions }) => {
-      const topic = draft.get(Topics, name);
+      const topic = findTopic(draft, { name });
       if (!topic) return [];
       const sizes = partitions
         .filter((index) => hasPartition(topic, index))

@@ -2,7 +2,7 @@
 import type { ResponseInit } from '../protocol/api.ts';
 import { ErrorCode } from '../protocol/errors.ts';
 import { DescribeTopicPartitions } from '../protocol/messages/describe-topic-partitions.ts';
-import { checkTopicName, Topics } from '../topics/topics.ts';
+import { allTopics, checkTopicName, isInternal } from '../topics/topics.ts';
 import { placementOf } from './brokers.ts';
 import { attempt, handler } from './handler.ts';
 
@@ -13,7 +13,7 @@ const MAX_PAGE_PARTITIONS = 2000;
 export const describeTopicPartitions = handler(DescribeTopicPartitions, {
   decide({ topics: asked, responsePartitionLimit, cursor }, context) {
     const visible = (): { name: string }[] =>
-      context.draft.all(Topics).filter(({ name }) => context.may('Describe', 'Topic', name));
+      allTopics(context.draft).filter(({ name }) => context.may('Describe', 'Topic', name));
     const names = [...new Set((asked.length > 0 ? asked : visible()).map(({ name }) => name))].sort();
     if (cursor && (cursor.partitionIndex < 0 || (asked.length > 0 && !names.includes(cursor.topicName)))) {
       return { topics: asked.map(({ name }) => ({ name, errorCode: ErrorCode.INVALID_REQUEST })) };
@@ -36,7 +36,13 @@ export const describeTopicPartitions = handler(DescribeTopicPartitions, {
         eligibleLeaderReplicas: [],
         lastKnownElr: [],
       }));
-      topics.push({ name, topicId: topic.id, partitions, topicAuthorizedOperations: context.allowedOn('Topic', name) });
+      topics.push({
+        name,
+        topicId: topic.id,
+        isInternal: isInternal(topic),
+        partitions,
+        topicAuthorizedOperations: context.allowedOn('Topic', name),
+      });
       if (first + count < topic.partitionCount)
         return { topics, nextCursor: { topicName: name, partitionIndex: first + count } };
       left -= count;

@@ -1,8 +1,9 @@
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { DescribeTransactions } from '../protocol/messages/describe-transactions.ts';
 import { ensure } from '../state/rows.ts';
+import { OFFSETS_TOPIC } from '../topics/topics.ts';
 import { partitionsOf } from '../transactions/lifecycle.ts';
-import { Transactions } from '../transactions/transactions.ts';
+import { TransactionGroups, Transactions } from '../transactions/transactions.ts';
 import { attempt, handler } from './handler.ts';
 
 export const describeTransactions = handler(DescribeTransactions, {
@@ -13,7 +14,9 @@ export const describeTransactions = handler(DescribeTransactions, {
       if (!transaction)
         throw new KafkaError(transactionalId ? ErrorCode.TRANSACTIONAL_ID_NOT_FOUND : ErrorCode.INVALID_REQUEST);
       const indexes = new Map<string, number[]>();
-      for (const { topic, index } of partitionsOf(context.draft, transaction)) {
+      const partitions = partitionsOf(context.draft, transaction);
+      const hasOffsets = context.draft.range(TransactionGroups, transactionalId).length > 0;
+      for (const { topic, index } of hasOffsets ? [...partitions, { topic: OFFSETS_TOPIC, index: 0 }] : partitions) {
         if (context.may('Describe', 'Topic', topic.name)) ensure(indexes, topic.name, () => []).push(index);
       }
       return {

@@ -1,7 +1,7 @@
 /** Every partition always has its preferred leader, so no election is ever needed. */
 import { ErrorCode } from '../protocol/errors.ts';
 import { ElectLeaders } from '../protocol/messages/elect-leaders.ts';
-import { Topics } from '../topics/topics.ts';
+import { allTopics, findTopic } from '../topics/topics.ts';
 import { withPartition } from './context.ts';
 import { handler } from './handler.ts';
 
@@ -15,9 +15,9 @@ export const electLeaders = handler(ElectLeaders, {
     const errorCode = isAllowed ? fault : ErrorCode.CLUSTER_AUTHORIZATION_FAILED;
     const asked =
       topicPartitions ??
-      (errorCode ? [] : context.draft.all(Topics)).map(({ name }) => ({ topic: name, partitions: [] }));
+      (errorCode ? [] : allTopics(context.draft)).map(({ name }) => ({ topic: name, partitions: [] }));
     const replicaElectionResults = asked.map(({ topic: name, partitions }) => {
-      const named = errorCode || (context.draft.get(Topics, name) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+      const named = errorCode || (findTopic(context.draft, { name }) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
       const partitionResult = partitions.map((partitionId) => {
         const topic = withPartition(named, partitionId);
         return {

@@ -3,16 +3,18 @@
  * has session id 0, which tells a client to go on sending whole requests.
  */
 
+import { boundsOf, readOffsetsTopic } from '../groups/offsets-topic.ts';
 import { loadExtents } from '../log/load.ts';
 import type { Located } from '../log/objects.ts';
 import { isHeldIn, type Plan, planReads, type Want } from '../log/plan.ts';
 import { wantedPart } from '../log/read.ts';
 import type { RequestOf, ResponseInit } from '../protocol/api.ts';
-import { bytesOf, NO_BYTES } from '../protocol/bytes.ts';
+import { bytesOf, join, NO_BYTES } from '../protocol/bytes.ts';
 import { ErrorCode } from '../protocol/errors.ts';
 import { Fetch } from '../protocol/messages/fetch.ts';
 import type { Hole } from '../protocol/writer.ts';
 import { callerLimit, QuotaKey } from '../security/quotas.ts';
+import { isInternal } from '../topics/topics.ts';
 import { type Context, withPartition } from './context.ts';
 import { handler, wait } from './handler.ts';
 
@@ -30,6 +32,8 @@ export interface HeldHole extends Hole {
 export const READ_COMMITTED = 1;
 /** A bucket's latency wants large replies. From a disk, smaller ones let broker and client work side by side. */
 const MAX_FETCH_BYTES = { billed: 55 * 1024 * 1024, local: 8 * 1024 * 1024 };
+/** Records that are made for a reply take the function's time and memory. */
+const MAX_MADE_BYTES = 1024 * 1024;
 
 /** A reader of more partitions asks for enough at once as it is. */
 const MAX_AHEAD_PARTITIONS = 8;
@@ -38,11 +42,13 @@ interface Survey {
   responses: TopicResult[];
   /** The partitions that have something to read, each with its place in the response. */
   wants: Map<Want, PartitionResult>;
+  /** The size of the offsets topic's records, which need no plan and are in the response already. */
+  madeBytes: number;
   hasErrors: boolean;
 }
 
 function survey(request: Request, context: Context): Survey {
-  const found: Survey = { responses: [], wants: new Map(), hasErrors: false };
+  const found: Survey = { responses: [], wants: new Map(), madeBytes: 0, hasErrors: false };
   const readsCommitted = request.isolationLevel === READ_COMMITTED;
   const fail = (partitionIndex: number, errorCode: number): PartitionResult => {
     found.hasErrors = true;
@@ -61,7 +67,7 @@ function survey(request: Request, context: Context): Survey {
       ({ partition: partitionIndex, currentLeaderEpoch, fetchOffset, partitionMaxBytes }) => {
         const topic = withPartition(named, partitionIndex, Math.max(-1, currentLeaderEpoch));
         if (typeof topic === 'number') return fail(partitionIndex, topic);
-        const partition = context.draft.partition(topic, partitionIndex);
+        const partition = boundsOf(context.draft, topic, partitionIndex);
         const { startOffset, endOffset, stableOffset } = partition;
         const fromOffset = Number(fetchOffset);
         if (fromOffset < startOffset || fromOffset > endOffset)
@@ -75,8 +81,15 @@ function survey(request: Request, context: Context): Survey {
           records: NO_BYTES,
         };
         const untilOffset = readsCommitted ? stableOffset : endOffset;
-        if (fromOffset < untilOffset)
+        if (fromOffset >= untilOffset) return result;
+        if (!isInternal(topic)) {
           found.wants.set({ partition, fromOffset, untilOffset, maxBytes: partitionMaxBytes }, result);
+        } else if (found.madeBytes === 0) {
+          const maxBytes = Math.min(partitionMaxBytes, request.maxBytes, MAX_MADE_BYTES);
+          const made = join(readOffsetsTopic(context.draft, fromOffset, maxBytes));
+          result.records = made;
+          found.madeBytes = made.length;
+        }
         return result;
       },
     );
@@ -117,11 +130,11 @@ export const fetch = handler(Fetch, {
       await context.refresh();
       found = survey(request, context);
     }
-    const { responses, wants, hasErrors } = found;
+    const { responses, wants, madeBytes, hasErrors } = found;
     const { call, waitedMs } = context.asking;
     const patienceMs =
       hasErrors || request.minBytes <= 0 || responses.length === 0 ? 0 : Math.max(0, request.maxWaitMs);
-    if (wants.size === 0) {
+    if (wants.size === 0 && madeBytes === 0) {
       if (!hasErrors) context.lease(patienceMs);
       return patienceMs > waitedMs ? wait(patienceMs - waitedMs, { response: { responses } }) : { responses };
     }
@@ -131,7 +144,7 @@ export const fetch = handler(Fetch, {
     const plans = await planReads(context.cluster, context.draft.state.log, [...wants.keys()], {
       // At most a second's quota, so that the client is held back often and briefly.
       maxBytes: Math.min(
-        request.maxBytes,
+        request.maxBytes - madeBytes,
         callerLimit(context, QuotaKey.fetch)?.perSecond ?? request.maxBytes,
         MAX_FETCH_BYTES[storage.blobs.billed ? 'billed' : 'local'],
       ),
@@ -139,7 +152,7 @@ export const fetch = handler(Fetch, {
       aheadBytes: wants.size > MAX_AHEAD_PARTITIONS ? 0 : readAhead.maxSize / 2 / call.requests.length,
       held,
     });
-    const plannedBytes = bytesOf(plans.flatMap(({ extents }) => extents));
+    const plannedBytes = madeBytes + bytesOf(plans.flatMap(({ extents }) => extents));
     const isEnough = plannedBytes >= request.minBytes || plans.some(({ hasMore }) => hasMore);
     if (!isEnough && patienceMs > waitedMs) return wait(patienceMs - waitedMs, {});
     await fill(plans, found, held, context);

@@ -2,7 +2,7 @@
 import { GroupConfigs } from '../groups/configs.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { ListConfigResources } from '../protocol/messages/list-config-resources.ts';
-import { Topics } from '../topics/topics.ts';
+import { allTopics } from '../topics/topics.ts';
 import { brokersOf } from './brokers.ts';
 import { ConfigResource } from './configurable.ts';
 import { handler } from './handler.ts';
@@ -19,7 +19,7 @@ export const listConfigResources = handler(ListConfigResources, {
       [CLIENT_METRICS, () => []],
       [BROKER_LOGGER, () => []],
       [ConfigResource.broker, () => brokersOf(context).map(({ nodeId }) => String(nodeId))],
-      [ConfigResource.topic, () => draft.all(Topics).map(({ name }) => name)],
+      [ConfigResource.topic, () => allTopics(draft).map(({ name }) => name)],
     ]);
     const wanted = version === 0 ? [CLIENT_METRICS] : resourceTypes;
     if (!wanted.every((type) => listers.has(type))) throw new KafkaError(ErrorCode.UNSUPPORTED_VERSION);

@@ -1,9 +1,11 @@
 /** The whole log counts as local, and none of it as tiered. */
 import pMap from 'p-map';
-import type { Partition } from '../log/partition.ts';
+import { boundsOf, changesFrom } from '../groups/offsets-topic.ts';
 import { latestRecord, recordByTime, type Stamped } from '../log/timestamps.ts';
 import { ErrorCode } from '../protocol/errors.ts';
 import { ListOffsets } from '../protocol/messages/list-offsets.ts';
+import type { Draft } from '../state/draft.ts';
+import { isInternal, type Topic } from '../topics/topics.ts';
 import { type Context, withPartition } from './context.ts';
 import { READ_COMMITTED } from './fetch.ts';
 import { handler, repeated } from './handler.ts';
@@ -28,18 +30,29 @@ const FIRST_VERSION = new Map<number, number>([
 
 const MAX_PARALLEL_SEARCHES = 32;
 
+function searchOffsetsTopic(draft: Draft, timestamp: number): Stamped | undefined {
+  const records = changesFrom(draft, 0);
+  const wanted =
+    timestamp === Kind.maxTimestamp ? records.reduce((max, at) => Math.max(max, at.timestamp), 0) : timestamp;
+  return records.find((record) => record.timestamp >= wanted);
+}
+
 async function find(
-  partition: Partition,
+  topic: Topic,
+  index: number,
   timestamp: number,
-  untilOffset: number,
-  context: Context,
+  isolationLevel: number,
+  { cluster, draft }: Context,
 ): Promise<Stamped | undefined> {
+  const partition = boundsOf(draft, topic, index);
+  const untilOffset = isolationLevel === READ_COMMITTED ? partition.stableOffset : partition.endOffset;
   if (timestamp === Kind.latest) return { offset: untilOffset, timestamp: -1 };
   if (timestamp === Kind.earliest || timestamp === Kind.earliestLocal)
     return { offset: partition.startOffset, timestamp: -1 };
   if (timestamp < Kind.maxTimestamp) return undefined;
+  if (isInternal(topic)) return searchOffsetsTopic(draft, timestamp);
   const search = timestamp === Kind.maxTimestamp ? latestRecord : recordByTime;
-  const record = await search(context.cluster, context.draft.state.log, partition, timestamp);
+  const record = await search(cluster, draft.state.log, partition, timestamp);
   return record && record.offset < untilOffset ? record : undefined;
 }
 
@@ -58,9 +71,7 @@ export const listOffsets = handler(ListOffsets, {
           return { partitionIndex, errorCode: ErrorCode.UNSUPPORTED_VERSION };
         }
         if (typeof topic === 'number') return { partitionIndex, errorCode: topic };
-        const partition = context.draft.partition(topic, partitionIndex);
-        const untilOffset = isolationLevel === READ_COMMITTED ? partition.stableOffset : partition.endOffset;
-        const found = await find(partition, timestamp, untilOffset, context);
+        const found = await find(topic, partitionIndex, timestamp, isolationLevel, context);
         if (!found) return { partitionIndex };
         return { partitionIndex, offset: BigInt(found.offset), timestamp: BigInt(found.timestamp), leaderEpoch: 0 };
       };

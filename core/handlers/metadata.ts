@@ -4,7 +4,16 @@ import type { RequestOf, ResponseInit } from '../protocol/api.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { Metadata } from '../protocol/messages/metadata.ts';
 import { requireRoom } from '../state/room.ts';
-import { checkRoom, checkTopicName, createTopic, indexesOf, isById, type Topic, Topics } from '../topics/topics.ts';
+import {
+  allTopics,
+  checkRoom,
+  checkTopicName,
+  createTopic,
+  indexesOf,
+  isById,
+  isInternal,
+  type Topic,
+} from '../topics/topics.ts';
 import { brokersOf, CONTROLLER_ID, placementOf } from './brokers.ts';
 import type { Context } from './context.ts';
 import { attempt, handler } from './handler.ts';
@@ -20,7 +29,13 @@ function rightsOn(name: string | null, request: Request, context: Context): Desc
 function describe(topic: Topic, request: Request, context: Context): Described {
   context.draft.spend(topic.partitionCount);
   const partitions = indexesOf(topic).map((index) => placementOf(context, topic, index));
-  return { name: topic.name, topicId: topic.id, partitions, ...rightsOn(topic.name, request, context) };
+  return {
+    name: topic.name,
+    topicId: topic.id,
+    isInternal: isInternal(topic),
+    partitions,
+    ...rightsOn(topic.name, request, context),
+  };
 }
 
 function lookUp(ref: NonNullable<Request['topics']>[number], request: Request, context: Context): Topic {
@@ -47,8 +62,7 @@ export const metadata = handler(Metadata, {
           ...rightsOn(ref.name, request, context),
           ...attempt(() => describe(lookUp(ref, request, context), request, context)),
         }))
-      : context.draft
-          .all(Topics)
+      : allTopics(context.draft)
           .filter(({ name }) => context.may('Describe', 'Topic', name))
           .map((topic) => describe(topic, request, context));
     if (topics.every(({ errorCode }) => !errorCode)) context.lease();

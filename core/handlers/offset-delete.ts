@@ -1,6 +1,7 @@
 import { CONSUMER_PROTOCOL, subscriptionOf } from '../groups/consumer/migration.ts';
 import { topicNamesOf } from '../groups/consumer/targets.ts';
-import { Groups, Members, Offsets } from '../groups/groups.ts';
+import { Groups, Members, type Offset, Offsets } from '../groups/groups.ts';
+import { removeOffsets } from '../groups/offsets.ts';
 import { partitionName } from '../groups/partition-names.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { OffsetDelete } from '../protocol/messages/offset-delete.ts';
@@ -22,7 +23,8 @@ export const offsetDelete = handler(OffsetDelete, {
       member.consumer ? topicNamesOf(member.consumer) : subscriptionOf(draft, member)?.topics,
     );
     const pendings = byPartition(draft.range(PendingOffsets, groupId));
-    return {
+    const removed = new Set<Offset>();
+    const response = {
       topics: topics.map(({ name, partitions }) => {
         const named = context.topic({ name }, 'Read');
         const isInUse = subscriptions.some((names) => names?.includes(name) ?? true);
@@ -33,7 +35,7 @@ export const offsetDelete = handler(OffsetDelete, {
           const partition = partitionName(topic.id, index);
           for (const pending of pendings.get(partition) ?? []) draft.delete(PendingOffsets, pending);
           const offset = draft.get(Offsets, groupId, partition);
-          if (offset) draft.delete(Offsets, offset);
+          if (offset) removed.add(offset);
           return ErrorCode.NONE;
         };
         return {
@@ -42,5 +44,7 @@ export const offsetDelete = handler(OffsetDelete, {
         };
       }),
     };
+    removeOffsets(draft, [...removed]);
+    return response;
   },
 });

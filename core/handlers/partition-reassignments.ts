@@ -2,13 +2,13 @@
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { AlterPartitionReassignments } from '../protocol/messages/alter-partition-reassignments.ts';
 import { ListPartitionReassignments } from '../protocol/messages/list-partition-reassignments.ts';
-import { Topics } from '../topics/topics.ts';
+import { findTopic } from '../topics/topics.ts';
 import { placementOf } from './brokers.ts';
 import { type Context, withPartition } from './context.ts';
 import { attempt, handler } from './handler.ts';
 
 function reassign(name: string, index: number, replicas: number[] | null, context: Context): { errorMessage: null } {
-  const topic = withPartition(context.draft.get(Topics, name) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, index);
+  const topic = withPartition(findTopic(context.draft, { name }) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, index);
   if (typeof topic === 'number') throw new KafkaError(topic);
   if (replicas === null) throw new KafkaError(ErrorCode.NO_REASSIGNMENT_IN_PROGRESS);
   if (replicas.join() === placementOf(context, topic, index).replicaNodes.join()) return { errorMessage: null };

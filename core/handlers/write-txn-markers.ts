@@ -5,7 +5,7 @@
 
 import { ErrorCode } from '../protocol/errors.ts';
 import { WriteTxnMarkers } from '../protocol/messages/write-txn-markers.ts';
-import { Topics } from '../topics/topics.ts';
+import { findTopic } from '../topics/topics.ts';
 import { end, isOngoing } from '../transactions/lifecycle.ts';
 import { Transactions } from '../transactions/transactions.ts';
 import { withPartition } from './context.ts';
@@ -29,7 +29,7 @@ export const writeTxnMarkers = handler(WriteTxnMarkers, {
       markers: markers.map(({ producerId, producerEpoch, transactionResult, topics }) => {
         const abort = (name: string, index: number): number => {
           if (!isAllowed) return ErrorCode.CLUSTER_AUTHORIZATION_FAILED;
-          const topic = withPartition(draft.get(Topics, name) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, index);
+          const topic = withPartition(findTopic(draft, { name }) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, index);
           if (typeof topic === 'number') return topic;
           if (transactionResult) return ErrorCode.INVALID_TXN_STATE;
           const transaction = ongoing.get(Number(producerId));

@@ -1,9 +1,11 @@
-/** Forgets idle producers and transactional ids, and the offsets of groups that have long been empty. */
+/** Forgets idle producers and transactional ids, the offsets of groups that have long been empty, and their tombstones. */
 
 import { expireOffsets } from '../groups/expiry.ts';
-import { Groups } from '../groups/groups.ts';
+import { Groups, Tombstones } from '../groups/groups.ts';
 import { PRODUCERS } from '../log/caps.ts';
 import type { Draft } from '../state/draft.ts';
+import { policyOf } from '../topics/policy.ts';
+import { OFFSETS_TOPIC } from '../topics/topics.ts';
 import { isOngoing } from '../transactions/lifecycle.ts';
 import { Transactions } from '../transactions/transactions.ts';
 import { currentRound, type Job, lastRound, NEVER, recordStep, roundDueAtMs } from './job.ts';
@@ -11,6 +13,8 @@ import { currentRound, type Job, lastRound, NEVER, recordStep, roundDueAtMs } fr
 const NAME = 'expire';
 const STEP_GROUPS = 500;
 const STEP_TRANSACTIONAL_IDS = 10_000;
+const STEP_TOMBSTONES = 10_000;
+const TOMBSTONE_RETENTION_MS = policyOf(OFFSETS_TOPIC).deleteRetentionMs;
 const TRANSACTIONAL_ID_EXPIRATION_MS = 7 * 86_400_000;
 /** However many producers there are, none is forgotten while it could still be retrying: clients give up in two minutes. */
 const MIN_IDLE_MS = 5 * 60_000;
@@ -40,6 +44,13 @@ function expireTransactionalIds(draft: Draft): number {
   return nextAtMs;
 }
 
+/** Returns now if more are due. The rest wait for a later round, which is at most their retention away. */
+function expireTombstones(draft: Draft): number {
+  const due = draft.all(Tombstones).filter(({ removedAtMs }) => removedAtMs + TOMBSTONE_RETENTION_MS <= draft.nowMs);
+  for (const row of due.slice(0, STEP_TOMBSTONES)) draft.delete(Tombstones, row);
+  return due.length > STEP_TOMBSTONES ? draft.nowMs : NEVER;
+}
+
 export const expire: Job = {
   name: NAME,
 
@@ -47,15 +58,14 @@ export const expire: Job = {
     const { log, rows } = draft.state;
     const { producerIdExpiration, offsetsRetention, retentionCheckInterval } = cluster.settings;
     const last = lastRound(draft, cluster, NAME);
-    const [anyGroup] = rows.keys(Groups);
-    const [anyTransaction] = rows.keys(Transactions);
     // Nothing that came after the last round can expire before these.
     const newcomersAtMs =
       last.beganAtMs +
       Math.min(
         log.producerCount > 0 ? producerIdExpiration : NEVER,
-        anyGroup === undefined ? NEVER : offsetsRetention,
-        anyTransaction === undefined ? NEVER : TRANSACTIONAL_ID_EXPIRATION_MS,
+        rows.isEmpty(Groups) ? NEVER : offsetsRetention,
+        rows.isEmpty(Transactions) ? NEVER : TRANSACTIONAL_ID_EXPIRATION_MS,
+        rows.isEmpty(Tombstones) ? NEVER : TOMBSTONE_RETENTION_MS,
       );
     const pressedAtMs = log.producerCount < PRODUCERS.soft ? NEVER : last.beganAtMs + PRESSED_INTERVAL_MS;
     return Math.min(roundDueAtMs(last, 0, retentionCheckInterval), newcomersAtMs, pressedAtMs);
@@ -67,7 +77,11 @@ export const expire: Job = {
       const round = currentRound(draft, cluster, NAME);
       let nextAtMs =
         round.cursor === ''
-          ? Math.min(expireProducers(draft, producerIdExpiration), expireTransactionalIds(draft))
+          ? Math.min(
+              expireProducers(draft, producerIdExpiration),
+              expireTransactionalIds(draft),
+              expireTombstones(draft),
+            )
           : NEVER;
       // The prefix keeps the cursor of a group with an empty id from ending the round.
       const left = [...draft.state.rows.keys(Groups)].filter((groupId) => `>${groupId}` > round.cursor).sort();

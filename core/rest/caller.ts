@@ -15,7 +15,7 @@ import { decodeResponse, encodeRequest, type RequestHeader } from '../protocol/f
 import { Metadata } from '../protocol/messages/metadata.ts';
 import { shorten } from '../schemas/model.ts';
 import type { OperationName } from '../security/rights.ts';
-import { hasPartition, type Topic } from '../topics/topics.ts';
+import { hasPartition, OFFSETS_TOPIC, type Topic } from '../topics/topics.ts';
 import { fromKafka, RestCode, RestError } from './errors.ts';
 
 export type RestEnv = { Bindings: Visitor };
@@ -82,8 +82,10 @@ function refusal(code: number, name: string): RestError {
   return fromKafka(code, code === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION ? `Topic '${shorten(name)}' not found.` : null);
 }
 
+/** The internal topic is for Kafka's tools, and is not served here. */
 export function requireTopic(context: Context, name: string, operation: OperationName): Topic {
   const topic = context.topic({ name }, operation);
+  if (name === OFFSETS_TOPIC.name) throw refusal(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, name);
   if (typeof topic === 'number') throw refusal(topic, name);
   return topic;
 }

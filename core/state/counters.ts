@@ -14,6 +14,8 @@ export type CounterName =
   | 'compactionConfiguredAt'
   | 'partitionCount'
   | 'producerId'
+  /** The end offset of `__consumer_offsets`. */
+  | 'offsetsTopicEnd'
   | 'userCount'
   | 'aclCount'
   | 'quotaCount'

@@ -3,6 +3,7 @@
 import type { Gauges } from '../bundle/format.ts';
 import type { Cluster } from '../cluster.ts';
 import { Offsets } from '../groups/groups.ts';
+import { boundsOf } from '../groups/offsets-topic.ts';
 import { partitionOf } from '../groups/partition-names.ts';
 import { LakeProgress } from '../maintenance/lake-progress.ts';
 import { tasksOf } from '../maintenance/schedule.ts';
@@ -19,7 +20,7 @@ function groupLags(draft: Draft): Gauges['groupLags'] {
     const { topicId, index } = partitionOf(offset);
     const topic = findTopic(draft, { name: null, topicId });
     if (!topic) continue;
-    const { startOffset, endOffset } = draft.partition(topic, index);
+    const { startOffset, endOffset } = boundsOf(draft, topic, index);
     const lag = lags.get(topicId + offset.groupId) ?? { group: offset.groupId, topic: topic.name, records: 0 };
     lag.records += Math.max(0, endOffset - Math.max(startOffset, Number(offset.offset)));
     lags.set(topicId + offset.groupId, lag);

@@ -24,6 +24,25 @@ export type Topic = RowOf<typeof Topics>;
 
 const TopicNames = table({ id: 3, keys: ['id'], fields: { name: string } });
 
+/** The one internal topic. It is no row and has no log, so maintenance never sees it: see `groups/offsets-topic.ts`. */
+export const OFFSETS_TOPIC: Topic = {
+  name: '__consumer_offsets',
+  id: 'Y29uc3VtZXJfb2Zmc2V0cw',
+  number: 0,
+  partitionCount: 1,
+  configs: [{ name: 'cleanup.policy', value: 'compact' }],
+  revision: 0,
+};
+
+export function isInternal(topic: Topic): boolean {
+  return topic === OFFSETS_TOPIC;
+}
+
+/** Every topic that clients can see. */
+export function allTopics(draft: Draft): Topic[] {
+  return [...draft.all(Topics), OFFSETS_TOPIC];
+}
+
 /** How a request names a topic: by id where its version has one, or else by name. */
 export interface TopicRef {
   name: string | null;
@@ -35,7 +54,9 @@ export function isById(ref: TopicRef): boolean {
 }
 
 export function findTopic(draft: Draft, ref: TopicRef): Topic | undefined {
+  if (ref.topicId === OFFSETS_TOPIC.id) return OFFSETS_TOPIC;
   const name = isById(ref) ? draft.get(TopicNames, ref.topicId as string)?.name : ref.name;
+  if (name === OFFSETS_TOPIC.name) return OFFSETS_TOPIC;
   return name ? draft.get(Topics, name) : undefined;
 }
 

@@ -1,5 +1,5 @@
 /** How a transaction begins, grows and ends. */
-import { storeOffset } from '../groups/commits.ts';
+import { storeOffset } from '../groups/offsets.ts';
 import { partitionName, partitionOf } from '../groups/partition-names.ts';
 import { BatchKind } from '../log/events.ts';
 import { buildMarker } from '../records/build.ts';

@@ -53,7 +53,7 @@ test('DescribeTopicPartitions goes through every partition in pages', async (con
     );
     cursor = nextCursor;
   } while (cursor);
-  expect(pages).toEqual(['a0,a1,a2', 'a3,b0,b1', 'c0']);
+  expect(pages).toEqual(['__consumer_offsets0,a0,a1', 'a2,a3,b0', 'b1,c0']);
 });
 
 test("DescribeLogDirs gives each partition's size", async (context) => {
@@ -62,7 +62,9 @@ test("DescribeLogDirs gives each partition's size", async (context) => {
   const batch = batchOf(['v']);
   await client.produce('t', batch);
   const { results } = await client.request(DescribeLogDirs, { topics: null });
-  expect(results[0].topics).toMatchObject([{ name: 't', partitions: [{ partitionSize: BigInt(batch.length) }] }]);
+  expect(results[0].topics.slice(0, 1)).toMatchObject([
+    { name: 't', partitions: [{ partitionSize: BigInt(batch.length) }] },
+  ]);
 });
 
 test('an offset is deleted unless a member may be using its topic', async (context) => {

@@ -8,14 +8,11 @@ const RECORDS = 50_000;
 /** It skips itself when a broker advertises Produce version 2, as both do. */
 const NEVER_RUN = 'TestIssueProduceBrokerTooOldFailsRecords';
 
-/** They look for the topic `__consumer_offsets`. Wadi keeps offsets in its journal, and lists no such topic. */
-const NEED_OFFSETS_TOPIC = ['Test848RegexBrokerResolves', 'TestConsumeRegex'];
-
-async function report(broker: string, bootstrap: string, known: string[] = []): Promise<KgoResult> {
+async function report(broker: string, bootstrap: string): Promise<KgoResult> {
   const result = await kgoTests(bootstrap, RECORDS);
   const { passed, failed, skipped, output } = result;
   console.log(`kgo on ${broker}: ${passed.length} passed, ${failed.length} failed, ${skipped.length} skipped`);
-  expect(failed.toSorted(), output.slice(-20_000)).toEqual(known);
+  expect(failed, output.slice(-20_000)).toEqual([]);
   expect(passed.filter((name) => /^Test(GroupETL|TxnEtl)/.test(name))).toHaveLength(12);
   return result;
 }
@@ -25,8 +22,8 @@ test('Apache Kafka passes them', () =>
     expect((await report('Apache Kafka', bootstrap)).skipped).toEqual([NEVER_RUN]);
   }));
 
-test('Wadi passes all but those of share groups and the offsets topic', () =>
+test('Wadi passes all but those of share groups', () =>
   on(allInOne({ GROUP_INITIAL_REBALANCE_DELAY: '0' }), async ({ bootstrap }) => {
-    const { skipped } = await report('Wadi', bootstrap, NEED_OFFSETS_TOPIC);
+    const { skipped } = await report('Wadi', bootstrap);
     expect(skipped.filter((name) => !name.includes('Share'))).toEqual([NEVER_RUN]);
   }));

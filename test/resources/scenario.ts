@@ -60,7 +60,8 @@ export function clusterScenario(server: () => Server, lacking: readonly Feature[
     await admin.connect();
     return admin;
   }
-  const topicNames = async () => (await (await witness()).listTopics()).sort();
+  const topicNames = async () =>
+    (await (await witness()).listTopics()).filter((name) => name !== '__consumer_offsets').sort();
 
   async function overrides(name: string) {
     const { resources } = await (await witness()).describeConfigs({

@@ -95,7 +95,7 @@ test("a client's certificate logs it in as its subject", async (context) => {
   const user = await open(address, undefined, alice);
   await expect(user.createTopic('other')).rejects.toThrow('failed with 29');
   await user.createTopic('hers');
-  expect((await admin.must(Metadata, { topics: null })).topics).toMatchObject([{ name: 'hers' }]);
+  expect((await admin.must(Metadata, { topics: null })).topics).toMatchObject([{ name: 'hers' }, { isInternal: true }]);
   await (await open(address, ADMIN, alice)).createTopic('by-sasl');
 
   const forged = newAuthority(folder.path).issue('O=Shop, Inc./CN=alice');

@@ -6,7 +6,7 @@ import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import { ConsumerProtocolAssignment, ConsumerProtocolSubscription } from '../../protocol/messages/consumer-protocol.ts';
 import { DecodeError } from '../../protocol/reader.ts';
 import type { Draft } from '../../state/draft.ts';
-import { findTopic, Topics } from '../../topics/topics.ts';
+import { findTopic } from '../../topics/topics.ts';
 import {
   Assignments,
   BLANK_CONSUMER,
@@ -32,7 +32,7 @@ export function isClassic(member: Member): boolean {
 
 function namesIn(draft: Draft, byName: readonly { topic: string; partitions: number[] }[]): string[] {
   return byName.flatMap(({ topic: name, partitions }) => {
-    const topic = draft.get(Topics, name);
+    const topic = findTopic(draft, { name });
     return topic ? partitions.map((index) => partitionName(topic.id, index)) : [];
   });
 }

@@ -1,6 +1,6 @@
 /** Moves one member towards its target. A partition is given only when its last owner has said that it let go. */
 import type { Draft } from '../../state/draft.ts';
-import { Topics } from '../../topics/topics.ts';
+import { findTopic } from '../../topics/topics.ts';
 import { type Consumer, type Group, GroupState, Groups, type Member, Members, Targets } from '../groups.ts';
 import { byTopic, isSame, namesOf } from './partitions.ts';
 import { assignTargets, consumerOf, heldBy, isReconciled, seesNewTopics, topicNamesOf } from './targets.ts';
@@ -32,7 +32,7 @@ function gainsOf({ gains }: Consumer, kept: ReadonlySet<string>, epoch: number, 
 
 /** A member that is still letting go learns of no new target, but it does lose the topics that it has left. */
 function withoutUnwanted(draft: Draft, consumer: Consumer): Consumer {
-  const wanted = new Set(topicNamesOf(consumer).map((name) => draft.get(Topics, name)?.id));
+  const wanted = new Set(topicNamesOf(consumer).map((name) => findTopic(draft, { name })?.id));
   const unwanted = consumer.assigned.filter(({ topicId }) => !wanted.has(topicId));
   if (unwanted.length === 0) return consumer;
   const assigned = consumer.assigned.filter(({ topicId }) => wanted.has(topicId));

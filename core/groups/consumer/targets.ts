@@ -1,6 +1,6 @@
 /** A consumer-protocol group's epoch, and the assignment that its members work towards (KIP-848). */
 import type { Draft } from '../../state/draft.ts';
-import { Topics } from '../../topics/topics.ts';
+import { findTopic } from '../../topics/topics.ts';
 import { type Consumer, type Group, Groups, type Member, Members, Targets } from '../groups.ts';
 import { ASSIGNORS, DEFAULT_ASSIGNOR } from './assignors.ts';
 import { byTopic, namesOf } from './partitions.ts';
@@ -34,7 +34,7 @@ export function assignorOf(members: readonly Member[]): string {
 export function seesNewTopics(draft: Draft, group: Group, consumer: Consumer): boolean {
   const known = new Map(group.topics.map((topic) => [topic.name, topic]));
   return topicNamesOf(consumer).some((name) => {
-    const [now, then] = [draft.get(Topics, name), known.get(name)];
+    const [now, then] = [findTopic(draft, { name }), known.get(name)];
     return now?.id !== then?.id || now?.partitionCount !== then?.partitionCount;
   });
 }
@@ -44,7 +44,7 @@ export function assignTargets(draft: Draft, group: Group): Group {
   const { groupId } = group;
   const members = draft.range(Members, groupId);
   const wanted = members.map((member) =>
-    topicNamesOf(consumerOf(member)).flatMap((name) => draft.get(Topics, name) ?? []),
+    topicNamesOf(consumerOf(member)).flatMap((name) => findTopic(draft, { name }) ?? []),
   );
   const topics = [...new Set(wanted.flat())].map(({ name, id, partitionCount }) => ({ name, id, partitionCount }));
   const previous = members.map(({ memberId }) => draft.get(Targets, groupId, memberId)?.partitions ?? []);

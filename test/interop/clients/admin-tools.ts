@@ -62,6 +62,11 @@ async function groups(tool: Tool, trial: Trial): Promise<void> {
   expect(await command(`--describe --group ${group}`)).toMatch(new RegExp(`${topic} 0 (\\d+) \\1 0 `));
   await command(`--reset-offsets --group ${group} --topic ${topic} --to-offset 1 --execute`);
   expect(await trial.committed()).toBe(4);
+  const formatter = '--formatter org.apache.kafka.tools.consumer.OffsetsMessageFormatter';
+  const from = '--topic __consumer_offsets --from-beginning --timeout-ms 5000';
+  expect(await tool('consumer.ConsoleConsumer', `${from} ${formatter}`)).toMatch(
+    new RegExp(`"group":"${group}","topic":"${topic}","partition":3}},"value":{"version":\\d,"data":{"offset":1,`),
+  );
   await command(`--delete-offsets --group ${group} --topic ${topic}:0`);
   expect(await trial.committed()).toBe(3);
   expect(await command(`--delete --group ${group}`)).toContain('was successful');
