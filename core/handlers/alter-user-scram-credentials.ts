@@ -3,19 +3,30 @@ import type { RequestOf } from '../protocol/api.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { AlterUserScramCredentials } from '../protocol/messages/alter-user-scram-credentials.ts';
 import { scramMechanismOf } from '../security/scram.ts';
-import { checkUserName, credentialFrom, deleteCredential, putCredential } from '../security/users.ts';
+import {
+  checkUserName,
+  credentialFrom,
+  deleteCredential,
+  putCredential,
+  requireCredential,
+} from '../security/users.ts';
 import type { Draft } from '../state/draft.ts';
 import { attempt, handler, repeated } from './handler.ts';
 
 type Request = RequestOf<typeof AlterUserScramCredentials>;
 type Change = Request['deletions' | 'upsertions'][number];
 
-function apply(draft: Draft, change: Change): void {
+/** Checks a change, and returns what makes it. */
+function prepare(draft: Draft, change: Change): () => void {
   checkUserName(change.name);
   const mechanism = scramMechanismOf(change.mechanism);
   if (!mechanism) throw new KafkaError(ErrorCode.UNSUPPORTED_SASL_MECHANISM, 'Unknown SCRAM mechanism.');
-  if ('salt' in change) putCredential(draft, credentialFrom({ ...change, user: change.name, mechanism }));
-  else deleteCredential(draft, change.name, mechanism);
+  if ('salt' in change) {
+    const credential = credentialFrom({ ...change, user: change.name, mechanism });
+    return () => putCredential(draft, credential);
+  }
+  const credential = requireCredential(draft, change.name, mechanism);
+  return () => deleteCredential(draft, credential);
 }
 
 export const alterUserScramCredentials = handler(AlterUserScramCredentials, {
@@ -24,13 +35,16 @@ export const alterUserScramCredentials = handler(AlterUserScramCredentials, {
     const twice = repeated(changes.map(({ name }) => name));
     const alter = (change: Change): object => {
       context.require('Alter', 'Cluster');
+      const apply = prepare(context.draft, change);
       if (twice.has(change.name)) {
         throw new KafkaError(ErrorCode.DUPLICATE_RESOURCE, 'A user credential cannot be altered twice in a request.');
       }
-      apply(context.draft, change);
+      apply();
       return { errorMessage: null };
     };
-    const byUser = new Map(changes.map((change) => [change.name, change]));
+    // As in Kafka, what is wrong with a user's first change is told before the fact that there is a second.
+    const byUser = new Map<string, Change>();
+    for (const change of changes) if (!byUser.has(change.name)) byUser.set(change.name, change);
     return { results: [...byUser].map(([user, change]) => ({ user, ...attempt(() => alter(change)) })) };
   },
 });

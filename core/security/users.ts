@@ -68,11 +68,15 @@ export function putCredential(draft: Draft, credential: Credential): void {
   draft.put(Credentials, credential);
 }
 
-export function deleteCredential(draft: Draft, user: string, mechanism: ScramMechanism): void {
+export function requireCredential(draft: Draft, user: string, mechanism: ScramMechanism): Credential {
   const credential = draft.get(Credentials, user, mechanism);
   if (!credential) {
     throw new KafkaError(ErrorCode.RESOURCE_NOT_FOUND, 'Attempt to delete a user credential that does not exist.');
   }
+  return credential;
+}
+
+export function deleteCredential(draft: Draft, credential: Credential): void {
   draft.delete(Credentials, credential);
-  if (draft.range(Credentials, user).length === 0) add(draft, 'userCount', -1);
+  if (draft.range(Credentials, credential.user).length === 0) add(draft, 'userCount', -1);
 }

@@ -178,8 +178,9 @@ test('users are described and altered with the codes of Kafka', async (context) 
     { ...good, name: 'odd', mechanism: 9 },
     { ...good, name: 'short', mechanism: 2 },
     { ...good, name: 'twice' },
+    { ...good, name: 'twice' },
   ];
-  const deletions = ['twice', 'absent'].map((name) => ({ name, mechanism: 1 }));
+  const deletions = ['absent', 'absent'].map((name) => ({ name, mechanism: 1 }));
   const { results } = await admin.request(AlterUserScramCredentials, { upsertions, deletions });
   const codes = { fine: 0, '': 93, few: 93, many: 93, odd: 33, short: 93, twice: 92, absent: 91 };
   expect(Object.fromEntries(results.map(({ user, errorCode }) => [user, errorCode]))).toEqual(codes);

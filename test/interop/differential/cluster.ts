@@ -135,11 +135,15 @@ export async function security(pair: Pair) {
         strict: chance(),
       }),
     () => {
-      const upsertions = mostly(
-        [credential()],
-        [0, 1].map(() => ({ ...credential(), name: name(), mechanism: 1, iterations: 4096 })),
-      ).map((each) => ({ ...each, saltedPassword: Buffer.alloc(each.mechanism === 1 ? 32 : 64, 2) }));
-      return pair.ask(AlterUserScramCredentials, chance(0.7) ? { upsertions } : { deletions: upsertions.slice(0, 1) });
+      const upsertions = pick([credential()], [credential(), credential()]).map((each) => ({
+        ...each,
+        saltedPassword: Buffer.alloc(each.mechanism === 1 ? 32 : 64, 2),
+      }));
+      const both = { deletions: upsertions.slice(0, 1), upsertions: upsertions.slice(-1) };
+      return pair.ask(
+        AlterUserScramCredentials,
+        chance(0.6) ? { upsertions } : pick<object>({ deletions: upsertions }, both),
+      );
     },
     () =>
       pair.ask(

@@ -4,6 +4,7 @@ import type { Delta } from './compare.ts';
 export interface Exchange {
   api: string;
   version: number;
+  /** It may have `known`, which is not sent: what the scenario knows of the state. */
   request: any;
   kafka: any;
   wadi: any;
@@ -43,7 +44,27 @@ export const DIFFERENCES: Difference[] = [
     parts: always,
   },
   { name: 'Fetch sessions', covers: ({ field, wadi }) => field === 'sessionId' && wadi === 0 },
-  { name: 'Internal topics', covers: ({ path, wadi }) => path.endsWith('[__consumer_offsets]') && !wadi },
+  {
+    name: 'Internal topics',
+    covers: ({ path, kafka, wadi }) =>
+      path.endsWith('[__consumer_offsets].errorCode') && kafka === 'NONE' && wadi === 'INVALID_TOPIC_EXCEPTION',
+  },
+  {
+    name: 'Greatest timestamp',
+    covers: ({ path }, { api, request, kafka, wadi }) => {
+      if (api !== 'ListOffsets') return false;
+      const index = Number(/partitions\[(\d+)\]/.exec(path)?.[1]);
+      const partitionIn = ({ topics }) => topics[0].partitions.find(({ partitionIndex }) => partitionIndex === index);
+      const isDeleted = ({ offset }) => offset >= 0 && offset < request.known?.startOffsets[index];
+      return partitionIn(request)?.timestamp === -3n && isDeleted(partitionIn(kafka)) && !isDeleted(partitionIn(wadi));
+    },
+  },
+  {
+    name: 'Refused batches',
+    covers: ({ kafka, wadi }, { request }) =>
+      request.known?.followsLower && kafka === 'OUT_OF_ORDER_SEQUENCE_NUMBER' && wadi === 'NONE',
+    parts: always,
+  },
   {
     name: 'Created on demand',
     covers: ({ kafka, wadi }, { api }) =>

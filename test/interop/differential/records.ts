@@ -37,7 +37,7 @@ export async function records(pair: Pair) {
   const partition = () => mostly(0, 1, 2, -1);
   const leaderEpoch = () => mostly(pick(-1, 0), 1, -2);
   const producerId = Number((await pair.ask(InitProducerId, { transactionalId: null })).producerId);
-  let hasDeleted = false;
+  const startOffsets = new Map<number, bigint>();
   let [producerEpoch, sequence, end] = [0, 0, 0];
 
   const produce = async () => {
@@ -86,10 +86,7 @@ export async function records(pair: Pair) {
     );
   };
   const listOffsets = () => {
-    // Kafka's greatest timestamp may be that of a deleted record.
-    const times = configs['message.timestamp.type']
-      ? [0]
-      : [...(hasDeleted ? [] : [-3, -3]), 0, THEN_MS + int(11), THEN_MS + int(11)];
+    const times = configs['message.timestamp.type'] ? [0] : [-3, -3, 0, THEN_MS + int(11), THEN_MS + int(11)];
     const wanted = () => ({
       partitionIndex: partition(),
       currentLeaderEpoch: leaderEpoch(),
@@ -100,15 +97,17 @@ export async function records(pair: Pair) {
       isolationLevel: int(2),
       timeoutMs: 60_000,
       topics: [{ ...topic(), partitions: some(wanted) }],
+      known: { startOffsets: Object.fromEntries(startOffsets) },
     });
   };
   await pair.walk(
     60,
     ...[produce, produce, produce, produce, fetch, fetch, fetch, listOffsets, listOffsets],
-    () => {
-      hasDeleted ||= end > 4;
-      const partitions = [{ partitionIndex: partition(), offset: hasDeleted ? offset() : 0n }];
-      return pair.ask(DeleteRecords, { timeoutMs: 60_000, topics: [{ ...topic(), partitions }] });
+    async () => {
+      const partitions = [{ partitionIndex: partition(), offset: end > 4 ? offset() : 0n }];
+      const { topics } = await pair.ask(DeleteRecords, { timeoutMs: 60_000, topics: [{ ...topic(), partitions }] });
+      const [{ errorCode, partitionIndex, lowWatermark }] = topics[0].partitions;
+      if (errorCode === 0) startOffsets.set(partitionIndex, lowWatermark);
     },
     () => {
       const partitions = [{ partition: partition(), currentLeaderEpoch: leaderEpoch(), leaderEpoch: mostly(0, -1, 1) }];
@@ -128,4 +127,15 @@ export async function records(pair: Pair) {
   });
   await pair.ask(Produce, produceRequest(topic(), 0, plain, { acks: 2 }), { from: 3 });
   await pair.ask(Produce, produceRequest(real, 0, plain), { to: 2 });
+}
+
+/** The record with the greatest timestamp is deleted, and the rest of its batch is not. */
+export async function deletedLatest(pair: Pair) {
+  const topic = await pair.createTopic('t');
+  const batch = buildBatch([{ timestamp: THEN_MS + 1 }, { timestamp: THEN_MS }]);
+  await pair.ask(Produce, produceRequest(topic, 0, batch), { from: 3 });
+  const topics = [{ ...topic, partitions: [{ partitionIndex: 0, offset: 1n, timestamp: -3n }] }];
+  await pair.ask(DeleteRecords, { timeoutMs: 60_000, topics });
+  const known = { startOffsets: { 0: 1n } };
+  await pair.ask(ListOffsets, { replicaId: -1, timeoutMs: 60_000, topics, known }, { from: 7 });
 }

@@ -7,10 +7,11 @@ import { cluster, emptyRequests, security } from './cluster.ts';
 import { configs, everyConfig } from './configs.ts';
 import { consumerGroups, migration, patterns } from './consumer-groups.ts';
 import { offsets } from './offsets.ts';
+import { offsetsTopic } from './offsets-topic.ts';
 import { type Findings, Pair, Parted } from './pair.ts';
-import { records } from './records.ts';
+import { deletedLatest, records } from './records.ts';
 import { topics } from './topics.ts';
-import { transactions } from './transactions.ts';
+import { refusedSequence, transactions } from './transactions.ts';
 
 type Scenario = (pair: Pair) => Promise<void>;
 
@@ -26,7 +27,7 @@ export const SEEDED = {
   cluster,
   security,
 };
-export const FIXED = { emptyRequests, everyConfig, patterns };
+export const FIXED = { emptyRequests, everyConfig, patterns, offsetsTopic, deletedLatest, refusedSequence };
 
 export async function compare(
   brokers: { kafka: Address; wadi: Address },

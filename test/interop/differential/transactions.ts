@@ -28,8 +28,8 @@ export async function transactions(pair: Pair) {
     isSecond ? { from: firstOfSecond } : { from, to: firstOfSecond - 1 };
   const self = { transactionalId, producerId: -1n, producerEpoch: -1 };
   const sequences = new Map<string, number>();
-
   const written = new Set<string>();
+  const lowestTried = new Map<string, number>();
 
   const adopt = ({ errorCode, producerId, producerEpoch }) => {
     if (errorCode === 0 && producerId >= 0) Object.assign(self, { producerId, producerEpoch });
@@ -68,8 +68,7 @@ export async function transactions(pair: Pair) {
     if (!isSecond && chance(0.85)) await addPartitions(self, [index]);
     const slot = `${index} ${self.producerEpoch}`;
     const next = sequences.get(slot) ?? 0;
-    // Until a transaction's first batch is stored, Kafka refuses any sequence above the lowest that it has been sent.
-    const baseSequence = mostly(next, next + 1, written.has(slot) ? next - 1 : next);
+    const baseSequence = mostly(next, next + 1, Math.max(0, next - 1));
     const options = {
       ...as,
       producerId: Number(as.producerId),
@@ -82,11 +81,15 @@ export async function transactions(pair: Pair) {
     };
     const request = produceRequest(topic, index, buildBatch([{ timestamp: THEN_MS }], options), {
       transactionalId: chance(0.97) ? as.transactionalId : null,
+      known: { followsLower: !written.has(slot) && baseSequence > (lowestTried.get(slot) ?? baseSequence) },
     });
+    lowestTried.set(slot, Math.min(baseSequence, lowestTried.get(slot) ?? baseSequence));
     const { responses } = await pair.ask(Produce, request, generation(12, 3));
     if (responses?.[0].partitionResponses[0].errorCode !== 0) return;
     sequences.set(slot, Math.max(next, baseSequence + 1));
-    if (options.isTransactional) written.add(slot);
+    if (!options.isTransactional || baseSequence < next) return;
+    written.add(slot);
+    lowestTried.delete(slot);
   };
   const sendOffsets = async () => {
     if (!isSecond && chance(0.85)) await pair.ask(AddOffsetsToTxn, { ...someone(), groupId });
@@ -156,4 +159,28 @@ export async function transactions(pair: Pair) {
     );
   const topics = [{ name: topic.name, partitionIndexes: [pick(0, 2)] }];
   await pair.ask(WriteTxnMarkers, { markers: [{ ...self, transactionResult: chance(), topics }] });
+}
+
+/** A transaction's first batch is refused for too low a sequence, and then sent with the right one. */
+export async function refusedSequence(pair: Pair) {
+  const transactionalId = `${pair.name}x`;
+  const topic = await pair.createTopic('t');
+  const { producerId, producerEpoch } = await pair.ask(InitProducerId, {
+    transactionalId,
+    transactionTimeoutMs: 600_000,
+  });
+  const self = { transactionalId, producerId, producerEpoch };
+  const begin = () =>
+    pair.ask(AddPartitionsToTxn, { transactions: [{ ...self, topics: [{ ...topic, partitions: [0] }] }] }, { from: 4 });
+  const produce = (baseSequence: number, count: number, known = {}) => {
+    const options = { producerId: Number(producerId), producerEpoch, baseSequence, isTransactional: true };
+    const batch = buildBatch(Array(count).fill({ timestamp: THEN_MS }), options);
+    return pair.ask(Produce, produceRequest(topic, 0, batch, { transactionalId, known }), { from: 3, to: 11 });
+  };
+  await begin();
+  await produce(0, 2);
+  await pair.ask(EndTxn, { ...self, committed: true }, { to: 4 });
+  await begin();
+  await produce(1, 1);
+  await produce(2, 1, { followsLower: true });
 }
