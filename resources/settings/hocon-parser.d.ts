@@ -1,3 +1,3 @@
 declare module '@pushcorn/hocon-parser' {
-  export default function parse(options: { text: string; url?: string; strict?: boolean }): Promise<unknown>;
+  export default function parse(options: { url: string; builder: 'config'; strict: boolean }): Promise<unknown>;
 }

@@ -1,6 +1,6 @@
 /** The commands that need no cluster. */
 import { statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { settingsOf } from '../../cli/resources/target.ts';
 import { readHocon } from '../../resources/settings/hocon.ts';
@@ -74,6 +74,11 @@ test("a context's credentials follow a flag to another server only if the contex
   expect(await Promise.all(flags.map(sent))).toEqual([true, true, false, true]);
   const files = ['a', 'b'].map((name) => ({ commandConfig: join(path, `${name}.properties`) }));
   expect(await Promise.all(files.map(sent))).toEqual([true, false]);
+});
+
+test.each(['a.conf', 'a.hocon', 'A.CONF', 'team #1/a.conf'])('%s is read as HOCON', async (name) => {
+  const { path } = workspace({ [name]: 'a = 1\ninclude "more.conf"', [join(dirname(name), 'more.conf')]: 'b = 2' });
+  expect(await readHocon(join(path, name))).toEqual({ a: 1, b: 2 });
 });
 
 test('a bad HOCON file is named with its line, and not quoted', async () => {
