@@ -54,8 +54,12 @@ function timeoutOf(properties: Properties): number | undefined {
   return key ? Number(properties[key]) : undefined;
 }
 
-function fileOf({ commandConfig }: ClientFlags): Properties {
-  return commandConfig ? normalized(getProperties(readText(commandConfig))) : {};
+function fileOf({ commandConfig, broker }: ClientFlags): Properties {
+  if (!commandConfig) return {};
+  const properties = getProperties(readText(commandConfig));
+  // As a failed `terraform output > file` leaves it. The command would go to the default broker instead.
+  if (!broker && Object.keys(properties).length === 0) throw new Error(`${commandConfig} sets nothing`);
+  return normalized(properties);
 }
 
 /** The servers that the flags or their file name, if any. */

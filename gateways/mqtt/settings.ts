@@ -102,7 +102,7 @@ export const MQTT_SETTINGS = {
   authorizationRules: { argument: 'csv', description: 'rules that come before those of the file', parse: String },
   authorizationRulesPath: { ...file, description: 'CSV rules: Topic,Action,Condition,Outcome' },
   authorizationPublishDefaultOutcome: { ...outcome, description: 'when there are rules and none matches' },
-  authorizationSubscribeDefaultOutcome: { ...outcome, description: 'likewise' },
+  authorizationSubscribeDefaultOutcome: { ...outcome, description: 'the same, for subscriptions' },
   monitoringHost: { ...host, description: 'the address that serves metrics, with no log-in' },
   monitoringPort: { ...port, default: '1884', description: 'its port' },
   monitoringMetricsEndpoint: { argument: 'path', default: '/metrics', description: 'their path', parse: String },

@@ -158,6 +158,7 @@ test.for([
   [{ MQTT_HOST: '0.0.0.0' }, 'add --authentication-required or --allow-unauthenticated'],
   [{ AUTHENTICATION_REQUIRED: 'true' }, 'needs --password-authentication'],
   [{ USERS_FILE_PATH: 'users' }, 'need each other'],
+  [{ AUTHENTICATION_METHOD_PLAIN_USERS_FILE_ENABLED: 'true', USERS_FILE_PATH: file('al="pw"') }, 'remove the quotes'],
   [{ SSL_ENABLED: 'true' }, 'needs --cert'],
   [{ KAFKA_MESSAGES_TOPICS_PREFIXES: 'a:b/#' }, 'a prefix without wildcards'],
   [{ KAFKA_MESSAGES_TOPICS_PREFIXES: 'a:b,a:c' }, 'could not be read back'],

@@ -88,6 +88,12 @@ test('a client.properties is read as people save it', async () => {
   });
 });
 
+test('an empty client.properties does not stand for the default broker', async () => {
+  const commandConfig = join(folder({ file: '\n' }), 'file');
+  await expect(clientConfig({ commandConfig })).rejects.toThrow('file sets nothing');
+  expect((await clientConfig({ commandConfig, broker: 'a:1' })).brokers).toEqual([{ host: 'a', port: 1 }]);
+});
+
 test('whatever asks for TLS or SASL gets it, or an error', async () => {
   vi.stubEnv('WADI_PASSWORD', 'secret');
   expect(await clientConfig({ broker: 'tls://h', username: 'a' }, { 'security.protocol': 'PLAINTEXT' })).toMatchObject({

@@ -61,13 +61,22 @@ function byCertificate(socket: TLSSocket, clientId: string, settings: MqttSettin
   return { authenticated: ['true'], username, organization: listOf(subject?.O), group: listOf(subject?.OU) };
 }
 
+/** The digest of each name's password. */
+function readUsers(path: string): Map<string, Buffer> {
+  const users = Object.entries(getProperties(readText(path))).map(([name, password]) => {
+    if (password === '') throw new SettingError(`${path} has a line that is not name=password`);
+    if (/^(["']).*\1\s*$/.test(password)) {
+      throw new SettingError(`${path}: remove the quotes around the password of ${name}, which would be part of it`);
+    }
+    return [name, digestOf(password)] as const;
+  });
+  return new Map(users);
+}
+
 export function authenticator(settings: MqttSettings): Authenticate {
   check(settings);
   const { passwordAuthentication, usersFile } = settings;
-  const passwords = passwordAuthentication && usersFile ? Object.entries(getProperties(readText(usersFile))) : [];
-  const [unset] = passwords.find(([, password]) => password === '') ?? [];
-  if (unset !== undefined) throw new SettingError(`${usersFile} has a line that is not name=password`);
-  const digests = new Map(passwords.map(([name, password]) => [name, digestOf(password)]));
+  const digests = passwordAuthentication && usersFile ? readUsers(usersFile) : new Map<string, Buffer>();
   return ({ clientId, username, password }, socket) => {
     const hasTls = settings.certificateAuthentication && socket instanceof TLSSocket;
     const certified = hasTls ? byCertificate(socket, clientId, settings) : undefined;

@@ -68,12 +68,13 @@ function rulesIn(source: string, text: string): Rule[] {
       const [cells] = parse(line, { trim: true });
       if (hasHeader) rules.push(ruleOf(cells));
       else if (cells.join().toLowerCase() === HEADER.toLowerCase()) hasHeader = true;
-      else throw new Error(`expected the header ${HEADER}`);
+      else throw new Error(`expected the header ${HEADER}, in that order and with commas`);
     } catch (error) {
       throw new SettingError(`${source} line ${index + 1}: ${messageOf(error).replace(/ at line \d+/, '')}`);
     }
   }
-  if (!hasHeader) throw new SettingError(`${source} line 1: expected the header ${HEADER}`);
+  if (!hasHeader)
+    throw new SettingError(`${source} line 1: expected the header ${HEADER}, in that order and with commas`);
   return rules;
 }
 

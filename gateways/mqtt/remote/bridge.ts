@@ -5,7 +5,7 @@ import { Relay } from './relay.ts';
 
 const MAX_BACKOFF_MS = 60_000;
 
-/** Keeps a relay to another broker running, and waits twice as long after each failure in a row. */
+/** Keeps a relay to another MQTT broker running, and waits twice as long after each failure in a row. */
 export class MqttBridge {
   private readonly parts: Parts;
   private readonly config: BridgeConfig;

@@ -1,4 +1,4 @@
-/** The HOCON file of bridges. */
+/** The HOCON file of bridges to other MQTT brokers. Bridges to other Kafka clusters are `gateways/bridge/`. */
 import { type ConnectionOptions, rootCertificates } from 'node:tls';
 import { z } from 'zod';
 import { SettingError } from '../../../core/setting.ts';
