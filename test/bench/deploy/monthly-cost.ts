@@ -24,8 +24,7 @@ const SCHEMA = {
 };
 
 const { aws } = PRICES;
-/** Besides those: a public IPv4 address and a secret, and each GB through the load balancer. */
-const SUNDRIES = 0.005 * MONTH_HOURS + 0.4;
+/** Dollars for each GB through the load balancer. */
 const BALANCED_GB = 0.006;
 /** At 1,024 MiB an instance has this share of a core. */
 const CORE_SHARE = 1024 / 1769;
@@ -129,7 +128,7 @@ async function measure({ gb, minutes, warmUpMinutes = 5, hasConsumer = true, flu
     lambda: (monthly('calls') * aws.call) / 1e6 + seconds * aws.callSecond,
     requests: ((monthly('put') + monthly('list')) * aws.put + monthly('get') * aws.get) / 1e6,
     storage: gb * RETENTION_SHARE * aws.gbMonth,
-    shim: shimSize * aws.fixed.shim + SUNDRIES,
+    shim: shimSize * aws.fixed.shim + aws.fixed['its address and secret'],
     balancer: aws.fixed['load balancer'] + 2 * gb * BALANCED_GB,
   };
   const total = Object.values(dollars).reduce((sum, part) => sum + part);
