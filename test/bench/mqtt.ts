@@ -1,4 +1,4 @@
-/** `npm run build && npx tsx test/bench/mqtt.ts [publish|deliver|clients|matching]`: `wadi mqtt` beside Mosquitto. Needs Linux. */
+/** `npm run bench:mqtt -- [publish|deliver|clients|matching]`: `wadi mqtt` beside Mosquitto. Needs Linux. */
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
