@@ -5,6 +5,7 @@ import { LOG_SETTINGS } from './logging.ts';
 import { SCHEMA_SETTINGS } from './schemas/settings.ts';
 import { checkSecuritySettings, SECURITY_SETTINGS } from './security/settings.ts';
 import { type Env, readValues, type SettingList, type ValuesOf } from './setting.ts';
+import { FILE_SETTINGS } from './storage/settings.ts';
 import { TELEMETRY_SETTINGS } from './telemetry/telemetry.ts';
 import { MAX_TOPIC_PARTITIONS } from './topics/limits.ts';
 import { boolean, duration, integer } from './values.ts';
@@ -70,7 +71,7 @@ export const SETTINGS = {
     parse: duration,
   },
   maintenanceConcurrency: {
-    description: 'how many maintenance steps run at once; each takes up to 64 MB',
+    description: 'how many maintenance steps run at once; each takes up to 64 MB, or 128 MB on a bucket',
     argument: 'count',
     default: '4',
     parse: integer(1, 64),
@@ -88,6 +89,7 @@ export const SETTINGS = {
     variable: 'DELETION_GRACE',
     parse: duration,
   },
+  ...FILE_SETTINGS,
   ...LAKE_SETTINGS,
   ...SECURITY_SETTINGS,
   ...TELEMETRY_SETTINGS,

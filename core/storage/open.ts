@@ -2,10 +2,12 @@
 
 import { existsSync } from 'node:fs';
 import { unescape as percentDecode } from 'node:querystring';
+import { readValues } from '../setting.ts';
 import { bucketJournal } from './bucket-journal.ts';
 import { hedged } from './hedged.ts';
 import { type Blobs, type Env, type Journal, type Storage, StorageSetupError } from './ports.ts';
 import { prefixed } from './prefixed.ts';
+import { FILE_SETTINGS } from './settings.ts';
 
 /** What one URL offers. An engine with no journal of its own keeps one in its blobs. */
 interface Engine {
@@ -21,16 +23,17 @@ const ENGINES: Record<string, (url: string, env: Env) => Promise<Engine>> = {
     const { memoryBlobs } = await import('./engines/memory.ts');
     return { blobs: memoryBlobs() };
   },
-  async file(url) {
+  async file(url, env) {
     const { fileBlobs } = await import('./engines/file-blobs.ts');
     const { fileJournal } = await import('./engines/file-journal.ts');
     const folder = pathIn(url);
+    const options = { usesPageCache: readValues(FILE_SETTINGS, env).filePageCache };
     let journal: Awaited<ReturnType<typeof fileJournal>> | undefined;
     const openJournal = async (): Promise<Journal> => {
-      journal = await fileJournal(folder);
+      journal = await fileJournal(folder, options);
       return journal;
     };
-    return { blobs: fileBlobs(folder), openJournal, close: () => journal?.close() };
+    return { blobs: fileBlobs(folder, options), openJournal, close: () => journal?.close() };
   },
   async sqlite(url) {
     const { openSqlite } = await import('./engines/sqlite.ts');

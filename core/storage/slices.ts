@@ -10,6 +10,19 @@ export function within(bytes: Uint8Array, range?: ByteRange): Uint8Array {
   return range ? bytes.subarray(range.offset, range.offset + range.length) : bytes;
 }
 
+/** The bytes from `start` to `end` of some chunks. They share their memory. */
+export function sliced(chunks: Chunks, start: number, end: number): Uint8Array[] {
+  const parts: Uint8Array[] = [];
+  let at = 0;
+  for (const chunk of chunks) {
+    if (at >= end) break;
+    const isWhole = at >= start && at + chunk.length <= end;
+    if (at + chunk.length > start) parts.push(isWhole ? chunk : chunk.subarray(Math.max(0, start - at), end - at));
+    at += chunk.length;
+  }
+  return parts;
+}
+
 export function* groupsOf<T>(items: readonly T[], size: number): Generator<T[]> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }

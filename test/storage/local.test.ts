@@ -1,6 +1,8 @@
+import { randomBytes } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import fc from 'fast-check';
 import Database from 'libsql';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { bucketJournal } from '../../core/storage/bucket-journal.ts';
@@ -91,6 +93,27 @@ describe('a folder', () => {
       await expect(blobs.list('../')).rejects.toThrow('does not name a file inside');
     },
   );
+
+  test.each(['false', 'true'])('gives back large files and their ranges, with FILE_PAGE_CACHE=%s', async (cache) => {
+    const blobs = await openBlobs(`file://${dir.path}/large-${cache}`, { FILE_PAGE_CACHE: cache });
+    const random = randomBytes(5 << 20);
+    // On and beside the edges of blocks and of the buffers that they pass through.
+    const place = fc
+      .tuple(fc.constantFrom(0, 4096, 128 << 10, 2 << 20, 4 << 20), fc.constantFrom(-1, 0, 1, 4095, 777_777))
+      .map(([edge, beside]) => Math.max(0, edge + beside));
+    const ranges = fc.array(fc.record({ offset: place, length: place }), { minLength: 5 });
+    const property = fc.asyncProperty(place, fc.array(place), ranges, async (size, cuts, ranges) => {
+      const whole = random.subarray(0, size);
+      const chunks = [0, ...cuts.sort((a, b) => a - b)].map((start, at) => whole.subarray(start, cuts[at]));
+      await blobs.put('a', chunks);
+      expect(readFileSync(new URL(`${blobs.url}a`)).equals(whole)).toBe(true);
+      const check = async ({ offset, length }) =>
+        expect(whole.subarray(offset, offset + length).equals(await blobs.get('a', { offset, length }))).toBe(true);
+      await Promise.all(ranges.map(check));
+    });
+    await fc.assert(property, { seed: 1, numRuns: 40 });
+    expect(await blobs.get('absent', WHOLE)).toBeUndefined();
+  });
 
   test('that is only read is not created', async () => {
     const blobs = await openBlobs(`file://${dir.path}/schemas`, {});

@@ -6,14 +6,23 @@ import { pathToFileURL } from 'node:url';
 import type { Chunks } from '../../protocol/bytes.ts';
 import type { BlobInfo, Blobs } from '../ports.ts';
 import { groupsOf } from '../slices.ts';
-import { hasCode, openScratch, prepareFolder, readFile, SCRATCH, syncParents, writeThen } from './folder.ts';
+import {
+  type FolderOptions,
+  hasCode,
+  openScratch,
+  prepareFolder,
+  readFile,
+  SCRATCH,
+  syncParents,
+  writeThen,
+} from './folder.ts';
 
 /** Half of Node's thread pool, so that a sweep never makes a commit queue. */
 const PARALLEL_DELETES = 2;
 const MAX_PUBLISH_TRIES = 5;
 
 /** The folder is created by the first write, so one that is only read may be read-only. */
-export function fileBlobs(folder: string): Blobs {
+export function fileBlobs(folder: string, options: FolderOptions = {}): Blobs {
   const root = resolve(folder);
   let prepared = false;
 
@@ -29,7 +38,7 @@ export function fileBlobs(folder: string): Blobs {
     const path = pathOf(key);
     if (!prepared) await prepareFolder(root);
     prepared = true;
-    const won = await writeThen(await openScratch(root), body, (scratch) => {
+    const won = await writeThen(await openScratch(root), body, options, (scratch) => {
       for (let tries = 1; ; tries++) {
         try {
           fs.mkdirSync(dirname(path), { recursive: true });
@@ -79,7 +88,7 @@ export function fileBlobs(folder: string): Blobs {
       await write(key, body, fs.renameSync);
     },
     create: (key, body) => write(key, body, fs.linkSync),
-    get: async (key, range) => readFile(pathOf(key), range),
+    get: async (key, range) => readFile(pathOf(key), range, options),
     async list(prefix, { after = '', limit = Infinity } = {}) {
       const base = prefix.slice(0, prefix.lastIndexOf('/') + 1);
       if (base) pathOf(base.slice(0, -1));

@@ -9,6 +9,7 @@ import { MIB, readRun } from '../slices.ts';
 import { fileBlobs } from './file-blobs.ts';
 import {
   discard,
+  type FolderOptions,
   openScratch,
   prepareFolder,
   readFile,
@@ -20,7 +21,10 @@ import {
 
 const PARALLEL_READS = 16;
 
-export async function fileJournal(folder: string): Promise<Journal & { close(): Promise<void> }> {
+export async function fileJournal(
+  folder: string,
+  options: FolderOptions,
+): Promise<Journal & { close(): Promise<void> }> {
   const root = resolve(folder);
   const directory = join(root, JOURNAL_PREFIX);
   const pathOf = (sequence: number): string => join(root, entryKey(sequence));
@@ -31,7 +35,7 @@ export async function fileJournal(folder: string): Promise<Journal & { close(): 
   } catch (error) {
     throw new StorageSetupError(`Cannot keep data in the folder ${root}: ${messageOf(error)}`);
   }
-  const blobs = fileBlobs(root);
+  const blobs = fileBlobs(root, options);
   /** The next append's file, opened ahead of need. */
   let spare: Promise<Scratch | undefined> | undefined;
 
@@ -53,7 +57,9 @@ export async function fileJournal(folder: string): Promise<Journal & { close(): 
     ...bucketJournal(blobs),
     inlineBytes: 16 * MIB,
     async append(sequence, entry) {
-      const won = await writeThen(await takeScratch(), entry, (scratch) => fs.linkSync(scratch, pathOf(sequence)));
+      const won = await writeThen(await takeScratch(), entry, options, (scratch) =>
+        fs.linkSync(scratch, pathOf(sequence)),
+      );
       const synced = syncDirectory(directory);
       spare ??= openScratch(root).catch(() => undefined);
       await synced;
@@ -66,9 +72,9 @@ export async function fileJournal(folder: string): Promise<Journal & { close(): 
       // Their writer may not have flushed these names yet, and nobody may act on an entry that power loss can undo.
       await syncDirectory(directory);
       const range = { offset: 0, length: prefixBytes };
-      return readRun(from, count, PARALLEL_READS, (sequence) => readFile(pathOf(sequence), range));
+      return readRun(from, count, PARALLEL_READS, (sequence) => readFile(pathOf(sequence), range, options));
     },
-    get: (sequence, range) => readFile(pathOf(sequence), range),
+    get: (sequence, range) => readFile(pathOf(sequence), range, options),
     async trim(below) {
       const [first, floor] = [entryKey(1), entryKey(below)];
       const keys = (await readdir(directory)).map((name) => JOURNAL_PREFIX + name);

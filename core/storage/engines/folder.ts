@@ -12,17 +12,30 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { type Chunks, sizeOf } from '../../protocol/bytes.ts';
 import type { ByteRange } from '../ports.ts';
+import { sliced } from '../slices.ts';
+import { readDirect, writeDirect } from './direct-io.ts';
 
 export const SCRATCH = '.scratch';
 /** A scratch file this old belongs to a dead process. If that was only frozen, its write fails. */
 export const SCRATCH_LIFE_MS = 60 * 60 * 1000;
 const MAX_SYNCHRONOUS_BYTES = 64 * 1024;
+/** Below this, the page cache is quicker. */
+const MIN_DIRECT_BYTES = 128 * 1024;
 
 const open = promisify(fs.open);
 const read = promisify(fs.read);
 const writev = promisify(fs.writev);
 const fdatasync = promisify(fs.fdatasync);
 const fsync = promisify(fs.fsync);
+
+export interface FolderOptions {
+  /** Large reads and writes go through the page cache too, which spares a slow disk the reading of recent records. */
+  usesPageCache?: boolean;
+}
+
+function isDirect(sizeBytes: number, { usesPageCache }: FolderOptions): boolean {
+  return sizeBytes >= MIN_DIRECT_BYTES && !usesPageCache;
+}
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return codes.includes((error as NodeJS.ErrnoException).code ?? '');
@@ -81,9 +94,14 @@ export function discard({ path, descriptor }: Scratch): void {
 }
 
 /** Fills and flushes a scratch file, lets `publish` name it, and discards it. False when the name was taken. */
-export async function writeThen(scratch: Scratch, body: Chunks, publish: (path: string) => void): Promise<boolean> {
+export async function writeThen(
+  scratch: Scratch,
+  body: Chunks,
+  options: FolderOptions,
+  publish: (path: string) => void,
+): Promise<boolean> {
   try {
-    await writeAll(scratch.descriptor, body);
+    await writeAll(scratch, body, options);
     await fdatasync(scratch.descriptor);
     publish(scratch.path);
     return true;
@@ -95,21 +113,29 @@ export async function writeThen(scratch: Scratch, body: Chunks, publish: (path: 
   }
 }
 
-async function writeAll(descriptor: number, body: Chunks): Promise<void> {
+async function writeAll({ path, descriptor }: Scratch, body: Chunks, options: FolderOptions): Promise<void> {
   const sizeBytes = sizeOf(body);
-  if (sizeBytes === 0) return;
-  const written =
-    sizeBytes <= MAX_SYNCHRONOUS_BYTES
-      ? fs.writevSync(descriptor, body)
-      : (await writev(descriptor, body)).bytesWritten;
+  let written = isDirect(sizeBytes, options) ? await writeDirect(path, body) : 0;
+  if (written === sizeBytes) return;
+  const rest = sliced(body, written, sizeBytes);
+  written +=
+    sizeBytes - written <= MAX_SYNCHRONOUS_BYTES
+      ? fs.writevSync(descriptor, rest, written)
+      : (await writev(descriptor, rest, written)).bytesWritten;
   // Node writes until it is done or meets an error, but hides an error that follows some progress.
   if (written < sizeBytes) throw new Error(`The disk is full: it took ${written} of ${sizeBytes} bytes`);
 }
 
 /** Undefined when there is no such file. */
-export async function readFile(path: string, range?: ByteRange): Promise<Uint8Array | undefined> {
+export async function readFile(
+  path: string,
+  range: ByteRange | undefined,
+  options: FolderOptions,
+): Promise<Uint8Array | undefined> {
   let descriptor: number;
   try {
+    const direct = range && isDirect(range.length, options) && (await readDirect(path, range));
+    if (direct) return direct;
     descriptor = fs.openSync(path, 'r');
   } catch (error) {
     if (hasCode(error, 'ENOENT', 'ENOTDIR', 'ENAMETOOLONG')) return undefined;
