@@ -7,18 +7,20 @@ import { lakeRoutes } from '../core/lake/http.ts';
 import { registryRoutes } from '../core/registry/routes/mount.ts';
 import { restRoutes } from '../core/rest/mount.ts';
 import { type DoorOptions, door } from '../core/security/http.ts';
-import { privateRoutes } from './private-routes.ts';
+import { type BodyReader, privateRoutes } from './private-routes.ts';
 
 export interface AppOptions extends DoorOptions {
   /** Asked once for each request. */
   cluster(): Cluster | Promise<Cluster>;
   /** Without one there is no route for shims. */
   secret?: string;
+  /** For a platform with a quicker way to a call's bytes than the web's `Request`. */
+  readCall?: BodyReader;
 }
 
-export function createApp({ cluster, secret, ...access }: AppOptions): Hono<HttpEnv> {
+export function createApp({ cluster, secret, readCall, ...access }: AppOptions): Hono<HttpEnv> {
   const app = new Hono<HttpEnv>();
-  if (secret) app.route('/', privateRoutes(cluster, secret));
+  if (secret) app.route('/', privateRoutes(cluster, secret, readCall));
   app.use(async (context, next) => {
     context.set('cluster', await cluster());
     await next();

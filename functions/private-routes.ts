@@ -1,5 +1,5 @@
 /** The routes of a function's own shims and scheduler. They answer to the shared secret, and never to a user. */
-import { Hono } from 'hono';
+import { type Context, Hono } from 'hono';
 import { bearerAuth } from 'hono/bearer-auth';
 import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
@@ -18,11 +18,23 @@ import { messageOf } from '../core/host.ts';
 import { join } from '../core/protocol/bytes.ts';
 import { runScheduled } from './schedule.ts';
 
-export function privateRoutes(cluster: () => Cluster | Promise<Cluster>, secret: string): Hono {
+/** Reads a call's body, and refuses one of more than `maxBytes`. */
+export type BodyReader = (context: Context, maxBytes: number) => Promise<Uint8Array>;
+
+const webBody: BodyReader = async (context, maxSize) => {
+  await bodyLimit({ maxSize })(context, async () => {});
+  return new Uint8Array(await context.req.arrayBuffer());
+};
+
+export function privateRoutes(
+  cluster: () => Cluster | Promise<Cluster>,
+  secret: string,
+  readBody: BodyReader = webBody,
+): Hono {
   const shims = bearerAuth({ token: shimToken(secret) });
   return new Hono()
-    .post(CALL_PATH, shims, bodyLimit({ maxSize: MAX_HTTP_PARCEL_BYTES }), async ({ req }) => {
-      const receipt = await answerParcel(await cluster(), new Uint8Array(await req.arrayBuffer()));
+    .post(CALL_PATH, shims, async (context) => {
+      const receipt = await answerParcel(await cluster(), await readBody(context, MAX_HTTP_PARCEL_BYTES));
       return new Response(join(receipt), { headers: { 'content-type': CALL_CONTENT_TYPE } });
     })
     .post(MAINTAIN_PATH, bearerAuth({ token: maintenanceToken(secret) }), async (context) =>

@@ -25,3 +25,17 @@ export function bytesOf(parts: readonly { sizeBytes: number }[]): number {
 export function join(chunks: Chunks): Buffer {
   return chunks.length === 1 ? asBuffer(chunks[0]) : Buffer.concat(chunks);
 }
+
+/**
+ * Copies a stream into one buffer as it arrives, so that its pieces are garbage while they are young and cheap to collect.
+ * Throws a RangeError if it has more than `maxBytes`, which are all set aside at once.
+ */
+export async function collect(stream: AsyncIterable<Uint8Array>, maxBytes: number): Promise<Buffer> {
+  const bytes = Buffer.allocUnsafe(maxBytes);
+  let filled = 0;
+  for await (const chunk of stream) {
+    bytes.set(chunk, filled);
+    filled += chunk.length;
+  }
+  return bytes.subarray(0, filled);
+}

@@ -1,4 +1,5 @@
 /** S3, its directory buckets (S3 Express One Zone) and S3-compatible servers. */
+import { Readable } from 'node:stream';
 import { crc32 } from 'node:zlib';
 import {
   DeleteObjectsCommand,
@@ -7,11 +8,14 @@ import {
   PutObjectCommand,
   S3Client,
 } from '@aws-sdk/client-s3';
-import { type Chunks, join, NO_BYTES } from '../../protocol/bytes.ts';
+import { type Chunks, collect, join, NO_BYTES, sizeOf } from '../../protocol/bytes.ts';
 import type { BlobInfo, Blobs, ByteRange, Env } from '../ports.ts';
 import { createOnce, retrier, type Verdict } from '../retry.ts';
-import { checksumText, gather, groupsOf, PAGE_KEYS, rangeHeader, selectListed } from '../slices.ts';
+import { checksumText, gather, groupsOf, PAGE_KEYS, rangeHeader, selectListed, sliced } from '../slices.ts';
 import { type AwsError, awsSettings, judgeAws, statusOf } from './aws.ts';
+
+/** A large body is joined a piece at a time as it is sent, so that it is never in memory twice. */
+const PIECE_BYTES = 512 * 1024;
 
 const PASSING = new Set([
   'RequestTimeout',
@@ -38,9 +42,11 @@ export function s3Blobs(Bucket: string, env: Env): Blobs & { close(): void } {
   const retry = retrier(url, judge);
 
   async function put(Key: string, body: Chunks, IfNoneMatch?: string): Promise<boolean> {
-    const Body = join(body);
-    const ChecksumCRC32 = takesChecksums ? checksumText(crc32(Body)) : undefined;
-    const command = new PutObjectCommand({ Bucket, Key, Body, IfNoneMatch, ChecksumCRC32 });
+    const ContentLength = sizeOf(body);
+    // Only a body that is not signed can be a stream.
+    const Body = takesChecksums && ContentLength > PIECE_BYTES ? Readable.from(piecesOf(body)) : join(body);
+    const ChecksumCRC32 = takesChecksums ? checksumText(crcOf(body)) : undefined;
+    const command = new PutObjectCommand({ Bucket, Key, Body, ContentLength, IfNoneMatch, ChecksumCRC32 });
     // The server checks the body against the signed CRC, so signing a SHA-256 of it too would only burn CPU.
     if (takesChecksums) command.middlewareStack.add(unsignedPayload, { step: 'build' });
     try {
@@ -55,8 +61,9 @@ export function s3Blobs(Bucket: string, env: Env): Blobs & { close(): void } {
   async function get(Key: string, range?: ByteRange): Promise<Uint8Array | undefined> {
     const Range = range && rangeHeader(range);
     try {
-      const { Body } = await client.send(new GetObjectCommand({ Bucket, Key, Range }));
-      return ((await Body?.transformToByteArray()) ?? NO_BYTES).subarray(0, range?.length);
+      const { Body, ContentLength } = await client.send(new GetObjectCommand({ Bucket, Key, Range }));
+      const bytes = ContentLength ? collect(Body as Readable, ContentLength) : Body?.transformToByteArray();
+      return ((await bytes) ?? NO_BYTES).subarray(0, range?.length);
     } catch (error) {
       if ((error as Error).name === 'NoSuchKey') return undefined;
       if (statusOf(error) === 416) return NO_BYTES;
@@ -106,6 +113,16 @@ export function s3Blobs(Bucket: string, env: Env): Blobs & { close(): void } {
     },
     close: () => client.destroy(),
   };
+}
+
+function* piecesOf(body: Chunks): Iterable<Uint8Array> {
+  const sizeBytes = sizeOf(body);
+  for (let at = 0; at < sizeBytes; at += PIECE_BYTES) yield join(sliced(body, at, at + PIECE_BYTES));
+}
+
+function crcOf(body: Chunks): number {
+  // zlib starts again from 0 for an empty chunk that has no memory behind it.
+  return body.reduce((crc, chunk) => (chunk.length > 0 ? crc32(chunk, crc) : crc), 0);
 }
 
 function unsignedPayload<Args extends { request: unknown }, Result>(
