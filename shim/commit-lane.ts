@@ -1,16 +1,18 @@
 /** Sends one commit call at a time, carrying whatever every connection has ready. */
 import { type Call, CallKind, Refusal, type Reply } from '../core/bundle/format.ts';
 import { OBJECTS_PER_ENTRY } from '../core/log/objects.ts';
+import type { Backlog } from './backlog.ts';
 import type { Connection, Request } from './connection.ts';
 import { Company, Courtesy } from './courtesy.ts';
 import { backoffMs, Pacer } from './pacer.ts';
 import { belongsToReadLane } from './read-lane.ts';
 import { byConnection, type Parts, type Replies } from './replies.ts';
-import type { Backlog } from './stage-lane.ts';
 
 const MAX_REQUESTS = 10_000;
 /** A stage call of large requests stores several blobs. */
 const MAX_STAGES = OBJECTS_PER_ENTRY / 2;
+/** Staged records among which the price of one more write is lost. */
+const FULL_BYTES = 12 * 1024 * 1024;
 /** A deadline that the function's clock has not reached yet is not asked about again at once. */
 const MIN_DEADLINE_GAP_MS = 20;
 const NO_HELD = new Map();
@@ -29,6 +31,16 @@ function isReady(request: Request, takesRaw: boolean): boolean {
   if (request.fault !== undefined || request.lane === 'read') return false;
   if (request.lane === 'barrier') return request.needsCommit;
   return request.lane !== 'produce' || request.staged !== undefined || (takesRaw && request.isRaw);
+}
+
+/** Whether the commit would be full, or would hold something other than records, such as the end of a transaction. */
+function isWorthItsWrite(ready: readonly Connection[]): boolean {
+  let stagedBytes = 0;
+  for (const { requests } of ready) {
+    if (requests[0].lane !== 'produce') return true;
+    for (let at = 0; requests[at]?.staged; at++) stagedBytes += requests[at].frame.length;
+  }
+  return stagedBytes >= FULL_BYTES;
 }
 
 export class CommitLane {
@@ -53,8 +65,11 @@ export class CommitLane {
     return this.lost !== undefined;
   }
 
-  /** `free` are connections with requests that are in no call and no wait. Returns when to look again. */
-  send(free: readonly Connection[], backlog: Backlog, nowMs: number): number {
+  /**
+   * `free` are connections with requests that are in no call and no wait, and `isFlowing` is the stage lane's word.
+   * Returns when to look again.
+   */
+  send(free: readonly Connection[], backlog: Backlog, isFlowing: boolean, nowMs: number): number {
     const { functions, members } = this.parts;
     if (this.isCalling) return Number.POSITIVE_INFINITY;
     const restUntilMs = Math.max(this.restUntilMs, this.courtesy.restUntilMs);
@@ -63,7 +78,7 @@ export class CommitLane {
       void this.fence(this.lost);
       return Number.POSITIVE_INFINITY;
     }
-    const takesRaw = backlog.rawBytes <= functions.inlineBytes;
+    const takesRaw = backlog.rawBytes <= backlog.inlineBytes;
     const ready = free.filter(
       (connection) =>
         !connection.isBusy &&
@@ -74,7 +89,9 @@ export class CommitLane {
     // What a paced stage call stored has waited its interval already.
     const hasWaited = ready.some(({ requests }) => requests[0].stage?.isPaced);
     const pacedAtMs = hasWaited ? 0 : this.pacer.readyAtMs(functions.flushMs, backlog.isStalled);
-    const dueAtMs = Math.max(pacedAtMs, ready.length > 0 || members.isReportDue ? 0 : this.deadlineAtMs());
+    const canWait = isFlowing && functions.latest.isJournalBilled && !isWorthItsWrite(ready);
+    const fullerAtMs = canWait ? this.pacer.patientUntilMs(functions.flushMs) : 0;
+    const dueAtMs = Math.max(pacedAtMs, fullerAtMs, ready.length > 0 || members.isReportDue ? 0 : this.deadlineAtMs());
     if (dueAtMs > nowMs) return dueAtMs;
     void this.commit(this.gather(ready, takesRaw));
     return Number.POSITIVE_INFINITY;

@@ -20,6 +20,8 @@ export interface Link {
 const REQUEST_OVERHEAD_BYTES = 512;
 /** An idempotent producer sends no more than this many requests before it has an answer. */
 const IDEMPOTENT_WINDOW = 5;
+/** Requests are of one size if the smallest is this share of the largest. */
+const ALIKE = 0.75;
 
 /** A request that is not answered yet. */
 export class Request {
@@ -105,6 +107,16 @@ export class Connection {
   /** Whether it looks like an idempotent producer that can send nothing more until it is answered. */
   get isStalled(): boolean {
     return this.produceCount === IDEMPOTENT_WINDOW && this.peakProduceCount === IDEMPOTENT_WINDOW;
+  }
+
+  /**
+   * Whether it is stalled with more to send than its window carries. Its requests are then all as large as it makes them,
+   * whereas one that keeps up sends what has gathered in one large request, and then small ones.
+   */
+  get isStarved(): boolean {
+    if (!this.isStalled) return false;
+    const sizes = this.requests.slice(0, IDEMPOTENT_WINDOW).map(({ frame }) => frame.length);
+    return Math.min(...sizes) >= Math.max(...sizes) * ALIKE;
   }
 
   /** The size of the records that could be staged now. Those behind a barrier wait for the session that it makes. */

@@ -1,5 +1,7 @@
 /** After a quiet time, this many writes go at once, so that a client's first few steps never wait. */
 const BURST = 4;
+/** In intervals: how long a heavy flow waits for a write that is full. */
+const PATIENCE = 2.5;
 
 /** Lets sparse writes go at once, and holds sustained ones to one an interval. */
 export class Pacer {
@@ -10,6 +12,10 @@ export class Pacer {
   readyAtMs(intervalMs: number, isStalled: boolean): number {
     const readyAtMs = this.paidUntilMs - (BURST - 1) * intervalMs;
     return isStalled ? Math.min(readyAtMs, this.lastAtMs + intervalMs / 2) : readyAtMs;
+  }
+
+  patientUntilMs(intervalMs: number): number {
+    return this.lastAtMs + PATIENCE * intervalMs;
   }
 
   spend(atMs: number, intervalMs: number): void {

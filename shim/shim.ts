@@ -9,6 +9,7 @@ import { CallKind } from '../core/bundle/format.ts';
 import { type Host, messageOf } from '../core/host.ts';
 import { Fetch } from '../core/protocol/messages/fetch.ts';
 import { FrameSplitter } from '../core/protocol/splitter.ts';
+import { backlogOf } from './backlog.ts';
 import { dress } from './bare-sasl.ts';
 import { CommitLane } from './commit-lane.ts';
 import { Connection, type Link, Request } from './connection.ts';
@@ -20,7 +21,7 @@ import { Members } from './members.ts';
 import { instrumentShim } from './metrics.ts';
 import { ReadLane } from './read-lane.ts';
 import { type Parts, Replies } from './replies.ts';
-import { backlogOf, StageLane } from './stage-lane.ts';
+import { StageLane } from './stage-lane.ts';
 import { TaskLane } from './task-lane.ts';
 
 /** As Kafka's `socket.request.max.bytes`. */
@@ -189,14 +190,14 @@ export class Shim {
     const free = [...connections.active].filter((connection) => this.answerLocally(connection));
     connections.resume();
     const readAtMs = this.reads.send(free, nowMs);
-    const backlog = backlogOf(connections.active);
+    const backlog = backlogOf(connections.active, functions.inlineBytes);
     const times = [
       sweepAtMs,
       readAtMs,
       members.count(nowMs, functions.isFailing),
       // Blobs that are staged while nothing can be committed would only be swept.
       this.commits.isInDoubt ? Number.POSITIVE_INFINITY : this.stages.send(backlog, nowMs),
-      this.commits.send(free, backlog, nowMs),
+      this.commits.send(free, backlog, this.stages.isFlowing(backlog), nowMs),
     ];
     if (connections.isDraining) {
       for (const connection of connections.open) {

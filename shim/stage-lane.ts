@@ -1,7 +1,8 @@
 /** When more records are waiting than an entry should carry, stores them through stage calls, many at once. */
 import { CallKind, OutcomeKind } from '../core/bundle/format.ts';
 import { join } from '../core/protocol/bytes.ts';
-import type { Connection, Request } from './connection.ts';
+import type { Backlog } from './backlog.ts';
+import type { Request } from './connection.ts';
 import { backoffMs, Pacer } from './pacer.ts';
 import { MAX_FAILURES, type Parts } from './replies.ts';
 
@@ -9,26 +10,6 @@ import { MAX_FAILURES, type Parts } from './replies.ts';
 const FULL_BYTES = 4 * 1024 * 1024;
 const MAX_CALLS = 32;
 const MAX_REQUESTS = 10_000;
-
-/** What is waiting to be written. */
-export interface Backlog {
-  rawBytes: number;
-  /** Whether at least half of the producers with something waiting can send no more. */
-  isStalled: boolean;
-}
-
-export function backlogOf(connections: Iterable<Connection>): Backlog {
-  let rawBytes = 0;
-  let balance = 0;
-  let hasProducers = false;
-  for (const connection of connections) {
-    rawBytes += connection.rawBytes;
-    if (connection.requests[0].lane !== 'produce') continue;
-    hasProducers = true;
-    balance += connection.isStalled ? 1 : -1;
-  }
-  return { rawBytes, isStalled: hasProducers && balance >= 0 };
-}
 
 export class StageLane {
   private readonly pacer = new Pacer();
@@ -40,19 +21,24 @@ export class StageLane {
     this.parts = parts;
   }
 
+  /** Whether records are on their way up, from producers that lose no throughput by waiting for a fuller write. */
+  isFlowing({ isStarved }: Backlog): boolean {
+    return this.callCount > 0 && !isStarved;
+  }
+
   /** Takes what it stages out of `backlog`. Returns when to look again. */
   send(backlog: Backlog, nowMs: number): number {
     const { functions } = this.parts;
     const fullBytes = Math.min(Math.max(FULL_BYTES, functions.inlineBytes), functions.comfortableBytes);
-    while (backlog.rawBytes > functions.inlineBytes && this.callCount < MAX_CALLS) {
+    while (backlog.rawBytes > backlog.inlineBytes && this.callCount < MAX_CALLS) {
       const isFull = backlog.rawBytes >= fullBytes;
-      const readyAtMs = Math.max(
-        this.restUntilMs,
-        isFull ? 0 : this.pacer.readyAtMs(functions.flushMs, backlog.isStalled),
-      );
+      const pacedAtMs = this.pacer.readyAtMs(functions.flushMs, backlog.isStalled);
+      const fullerAtMs = this.isFlowing(backlog) ? this.pacer.patientUntilMs(functions.flushMs) : 0;
+      const readyAtMs = Math.max(this.restUntilMs, isFull ? 0 : Math.max(pacedAtMs, fullerAtMs));
       if (readyAtMs > nowMs) return readyAtMs;
       const stage = { isPaced: !isFull };
-      const requests = this.gather(fullBytes);
+      // A larger blob is cheaper by the byte, and slower.
+      const requests = this.gather(fullBytes, backlog.isStarved ? fullBytes : functions.comfortableBytes);
       if (requests.length === 0) break;
       for (const request of requests) {
         backlog.rawBytes -= request.frame.length;
@@ -64,7 +50,7 @@ export class StageLane {
     return Number.POSITIVE_INFINITY;
   }
 
-  private gather(maxBytes: number): Request[] {
+  private gather(enoughBytes: number, maxBytes: number): Request[] {
     const gathered: Request[] = [];
     let bytes = 0;
     for (const { requests, rawBytes } of this.parts.connections.active) {
@@ -75,6 +61,7 @@ export class StageLane {
         bytes += request.frame.length;
         if (gathered.length > 0 && (bytes > maxBytes || gathered.length === MAX_REQUESTS)) return gathered;
         gathered.push(request);
+        if (bytes >= enoughBytes) return gathered;
       }
     }
     return gathered;

@@ -209,7 +209,9 @@ export const Reply = struct({
   maxTasks: count,
   /** Whether other shims are present (rule 8). */
   hasRivals: bool,
+  /** Whether blobs or entries are billed by the request, and whether entries are. */
   billed: bool,
+  isJournalBilled: bool,
   inlineBytes: count,
   /** The instance's store requests since its last reply. */
   usage: array({ kind: string, count, sizeBytes: count }),

@@ -58,6 +58,7 @@ function news(cluster: Cluster, call: Call): Partial<Reply> {
     maxTasks: settings.maintenanceConcurrency,
     hasRivals: rivals.length > 0,
     billed: storage.blobs.billed || storage.journal.billed,
+    isJournalBilled: storage.journal.billed,
     inlineBytes: storage.journal.inlineBytes,
     usage: cluster.usage.take(),
     gauges: call.wantsGauges ? gaugesOf(cluster) : null,

@@ -35,7 +35,8 @@ export function bucketJournal(blobs: Blobs): Journal {
   return {
     name: 'bucket',
     billed: blobs.billed,
-    inlineBytes: blobs.billed ? MIB : 4 * MIB,
+    // On S3 that takes about a flush interval, so more would hold up the next commit.
+    inlineBytes: (blobs.billed ? 3 : 4) * MIB,
     maxEntryBytes: 256 * MIB,
     append: (sequence, entry) => blobs.create(entryKey(sequence), entry),
     async read(from, limit, prefixBytes) {

@@ -49,6 +49,7 @@ export interface Blobs {
 export interface Journal {
   /** Tells this journal from any other, so that a bucket can refuse the wrong one. It holds no secret or host name. */
   readonly name: string;
+  /** Whether an append, however small, costs as much as a bucket's write, which makes it worth waiting to fill one. */
   readonly billed: boolean;
   /** Up to this many bytes of records are cheaper inside an entry than in a blob of their own. */
   readonly inlineBytes: number;

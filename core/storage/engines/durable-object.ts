@@ -101,7 +101,7 @@ export function durableObjectJournal(namespace: ObjectNamespace, name: string): 
 
   return {
     name: `durable-object:${namespace.idFromName(name)}`,
-    billed: true,
+    billed: false,
     // Writes are billed by the row, whatever its size.
     inlineBytes: MIB,
     maxEntryBytes: MAX_ENTRY_BYTES,

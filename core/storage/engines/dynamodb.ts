@@ -67,7 +67,7 @@ export function dynamoJournal(TableName: string, partition: string, env: Env): J
 
   return {
     name: `dynamodb://${TableName}/${partition}`,
-    billed: true,
+    billed: false,
     inlineBytes: INLINE_BYTES,
     maxEntryBytes: MAX_ENTRY_BYTES,
     async append(sequence, entry) {
