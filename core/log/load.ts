@@ -8,7 +8,7 @@ import { type Located, sequenceOf, Tier } from './objects.ts';
 
 /** Reading through a gap this small is cheaper than another request. */
 const MAX_GAP_BYTES = 64 * 1024;
-/** Past this, two requests side by side are quicker than one. It is more than a segment, which is never split. */
+/** Past this, two requests side by side are quicker than one. A merged object is never split, to bound a Fetch's requests. */
 const MAX_RANGE_BYTES = 10 * 1024 * 1024;
 const MAX_PARALLEL_READS = 64;
 
@@ -26,7 +26,8 @@ function rangesOf(extents: readonly Located[]): Range[] {
     let range: Range | undefined;
     for (const extent of together.sort((a, b) => a.position - b.position)) {
       const end = extent.position + extent.sizeBytes;
-      if (!range || extent.position - range.end > MAX_GAP_BYTES || end - range.start > MAX_RANGE_BYTES) {
+      const maxBytes = extent.object.tier === Tier.young ? MAX_RANGE_BYTES : Number.POSITIVE_INFINITY;
+      if (!range || extent.position - range.end > MAX_GAP_BYTES || end - range.start > maxBytes) {
         range = { start: extent.position, end, extents: [] };
         ranges.push(range);
       }

@@ -4,7 +4,8 @@
  */
 import { bytesOf } from '../protocol/bytes.ts';
 import { currentRound, type Job, lastRound, NEVER, recordStep, roundDueAtMs } from './job.ts';
-import { type Run, rewriteRuns, STEP_BYTES } from './rewrite.ts';
+import { type Run, rewriteRuns } from './rewrite.ts';
+import { stepBytesOf } from './segments.ts';
 import { isFinal, type Stretch, stretchesOf } from './stretches.ts';
 
 const NAME = 'consolidate';
@@ -41,7 +42,8 @@ export const consolidate: Job = {
     const objects = new Set<number>();
     let bytes = 0;
     let nextAtMs = NEVER;
-    const isFull = (): boolean => bytes >= STEP_BYTES || objects.size >= STEP_OBJECTS || topics.size >= STEP_TOPICS;
+    const stepBytes = stepBytesOf(cluster);
+    const isFull = (): boolean => bytes >= stepBytes || objects.size >= STEP_OBJECTS || topics.size >= STEP_TOPICS;
     for (const partition of log.partitions()) {
       if (isFull()) break;
       for (const stretch of stretchesOf(log, partition).stretches) {

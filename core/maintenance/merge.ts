@@ -1,9 +1,11 @@
 /** Merges young objects, oldest first, into a few that are sorted by partition. That frees the journal and the index. */
+import type { Cluster } from '../cluster.ts';
 import { YOUNG_EXTENTS } from '../log/caps.ts';
 import type { Log } from '../log/log.ts';
 import type { LogObject } from '../log/objects.ts';
 import { type Job, NEVER } from './job.ts';
-import { type Run, rewriteRuns, STEP_BYTES } from './rewrite.ts';
+import { type Run, rewriteRuns } from './rewrite.ts';
+import { stepBytesOf } from './segments.ts';
 
 const STEP_OBJECTS = 1000;
 const STEP_EXTENTS = 40_000;
@@ -15,14 +17,15 @@ function isPressed(log: Log): boolean {
 }
 
 /** The young objects in steps' worth, oldest first. A step is named by its first object. */
-function* steps(log: Log): Iterable<LogObject[]> {
+function* steps(log: Log, cluster: Cluster): Iterable<LogObject[]> {
+  const stepBytes = stepBytesOf(cluster);
   let step: LogObject[] = [];
   let bytes = 0;
   let extents = 0;
   for (const object of log.young.values()) {
     bytes += object.liveBytes;
     extents += object.extentCount;
-    if (step.length > 0 && (bytes > STEP_BYTES || extents > STEP_EXTENTS || step.length === STEP_OBJECTS)) {
+    if (step.length > 0 && (bytes > stepBytes || extents > STEP_EXTENTS || step.length === STEP_OBJECTS)) {
       yield step;
       step = [];
       bytes = object.liveBytes;
@@ -60,18 +63,23 @@ export const merge: Job = {
     return isPressed(log) ? oldest.committedAtMs : oldest.committedAtMs + settings.mergeDelay;
   },
 
-  parts({ state: { log }, nowMs }, { settings }) {
+  parts({ state: { log }, nowMs }, cluster) {
+    const { mergeDelay, maintenanceConcurrency } = cluster.settings;
     const parts: string[] = [];
-    for (const [first] of steps(log)) {
-      if (!isPressed(log) && first.committedAtMs + settings.mergeDelay > nowMs) break;
-      if (parts.push(String(first.id)) === settings.maintenanceConcurrency) break;
+    let objectsLeft = log.young.size;
+    for (const step of steps(log, cluster)) {
+      objectsLeft -= step.length;
+      // The newest step is still filling, and those before it relieve the pressure.
+      const isUrgent = isPressed(log) && (objectsLeft > 0 || parts.length === 0);
+      if (!isUrgent && step[0].committedAtMs + mergeDelay > nowMs) break;
+      if (parts.push(String(step[0].id)) === maintenanceConcurrency) break;
     }
     return parts;
   },
 
   async run(cluster, part) {
     const { log } = cluster.state;
-    for (const objects of steps(log)) {
+    for (const objects of steps(log, cluster)) {
       if (String(objects[0].id) === part) return rewriteRuns(cluster, runsIn(log, objects));
     }
   },

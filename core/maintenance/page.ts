@@ -13,6 +13,9 @@ import { isFinal, stretchesOf } from './stretches.ts';
 
 const NAME = 'page';
 const MIN_EXTENTS = 64;
+/** Each partition's page is a write, so where those are billed it waits for as many extents as the state has room for. */
+const MAX_EXTENTS = 512;
+const STATE_EXTENTS = 200_000;
 export const PAGE_EXTENTS = 2048;
 const STEP_PARTITIONS = 64;
 const MAX_PARALLEL = 16;
@@ -23,13 +26,13 @@ interface Paging extends Run {
   last: PageRef | undefined;
 }
 
-function pagingOf(log: Log, partition: Partition): Paging | undefined {
-  if (partition.extents.length < MIN_EXTENTS) return undefined;
+function pagingOf(log: Log, partition: Partition, minExtents: number): Paging | undefined {
+  if (partition.extents.length < minExtents) return undefined;
   const { stretches, mergedCount } = stretchesOf(log, partition);
   const settledCount = stretches.find((stretch) => !stretch.isClosed || !isFinal(stretch))?.at ?? mergedCount;
   // A page lists its aborted transactions, so every transaction that touches it must have ended.
   const count = Math.min(settledCount, partition.extents.indexOf(partition.stableOffset), PAGE_EXTENTS);
-  if (count < MIN_EXTENTS) return undefined;
+  if (count < minExtents) return undefined;
   const index = log.indexOf(partition);
   const extents = Array.from({ length: count }, (_, at) => index.locate(at));
   const aborted = abortedWithin(partition.aborted, 0, extents[count - 1].endOffset);
@@ -68,8 +71,11 @@ export const page: Job = {
     const { log } = view.state;
     const round = currentRound(view, cluster, NAME);
     const pagings: Paging[] = [];
-    for (const partition of log.partitions()) {
-      const paging = pagingOf(log, partition);
+    const partitions = log.partitions();
+    const roomExtents = cluster.storage.blobs.billed ? STATE_EXTENTS / partitions.length : 0;
+    const minExtents = Math.min(MAX_EXTENTS, Math.max(MIN_EXTENTS, roomExtents));
+    for (const partition of partitions) {
+      const paging = pagingOf(log, partition, minExtents);
       if (paging && pagings.push(paging) === STEP_PARTITIONS) break;
     }
     const written = await pMap(pagings, (paging) => write(cluster, paging), { concurrency: MAX_PARALLEL });

@@ -9,8 +9,6 @@ import type { Draft } from '../state/draft.ts';
 import { type Topic, Topics } from '../topics/topics.ts';
 import { SegmentWriter } from './segments.ts';
 
-/** What one step reads. With the copy that an upload may make, it fits a Worker. */
-export const STEP_BYTES = 24 * 1024 * 1024;
 /** A topic with less in a step shares a pack with others, which costs one request for them all. */
 const OWN_OBJECT_BYTES = 1024 * 1024;
 
@@ -63,6 +61,8 @@ export async function rewriteRuns(cluster: Cluster, runs: readonly Run[], sealed
     return writer.add(pieces, topics.get(topicNumber) ?? Topics.blank, ownsObject);
   });
   await writer.store();
+  // A busy journal has moved on by now, and a read finds that out for less than a write that loses.
+  await cluster.refresh();
   await cluster.commit((draft) => {
     if (!writer.isCommittable(draft)) return;
     for (const [at, run] of runs.entries()) {

@@ -13,11 +13,19 @@ import { isSwept } from './horizon.ts';
 
 /** A Fetch reads whole extents, so this is the most that it reads in vain. */
 const EXTENT_BYTES = 256 * 1024;
-/** Several objects of this size go up side by side in the time that a larger one would take. */
-const OBJECT_BYTES = 8 * 1024 * 1024;
+/** What one step of merging reads. With the copy that an upload may make, it fits a Worker. */
+const STEP_BYTES = 24 * 1024 * 1024;
+/** Where requests are billed and memory is not scarce, steps are this many times as large, and so cheaper by the byte. */
+const BILLED_STEP_FACTOR = 4;
+/** A step's objects go up side by side, in the time that one of them takes. */
+const OBJECTS_PER_STEP = 3;
 /** Retention goes by whole extents, so each covers only a small part of its time. */
 const EXTENTS_PER_RETENTION = 10;
 const MAX_PARALLEL_WRITES = 32;
+
+export function stepBytesOf({ storage, settings }: Cluster): number {
+  return STEP_BYTES * (storage.blobs.billed && !settings.lowMemory ? BILLED_STEP_FACTOR : 1);
+}
 
 /** Whole batches with their offsets in place. */
 export interface Piece extends Pick<Extent, 'baseOffset' | 'endOffset' | 'maxTimestamp'> {
@@ -83,7 +91,8 @@ export class SegmentWriter {
 
   private objectFor(topicNumber: number | undefined): NewObject {
     const owner = topicNumber ?? -1;
-    if ((this.filling.get(owner)?.sizeBytes ?? 0) >= OBJECT_BYTES) this.filling.delete(owner);
+    const fullBytes = stepBytesOf(this.cluster) / OBJECTS_PER_STEP;
+    if ((this.filling.get(owner)?.sizeBytes ?? 0) >= fullBytes) this.filling.delete(owner);
     return ensure(this.filling, owner, () => {
       const { host, state } = this.cluster;
       const isPack = topicNumber === undefined;
