@@ -1,4 +1,4 @@
-/** What the store gives with no broker: prints the MB/s of 4 MiB PUTs, then GETs, 16 at a time. */
+/** What the store gives with no broker: prints the MB/s of 4 MiB PUTs, then GETs, so many at a time. */
 import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import { openBlobs } from '../../../core/storage/open.ts';
@@ -9,7 +9,7 @@ const keys = Array.from({ length: 96 }, (_, at) => `${process.pid}-${at}`);
 
 async function rateOf(request: (key: string) => Promise<unknown>): Promise<number> {
   const startedAtMs = performance.now();
-  await pMap(keys, async (key) => void (await request(key)), { concurrency: 16 });
+  await pMap(keys, async (key) => void (await request(key)), { concurrency: Number(process.argv[2]) });
   return (keys.length * body.length) / 1000 / (performance.now() - startedAtMs);
 }
 

@@ -36,21 +36,13 @@ export async function s3(runs: number): Promise<void> {
       median(taken.consumeRequests),
     );
   };
-  const bare: number[][] = [];
-  while (bare.length < runs)
-    bare.push(
-      JSON.parse(
-        (await run(process.execPath, ['--import', 'tsx', join(import.meta.dirname, 'bare.ts')], { env: store.env }))
-          .stdout,
-      ),
-    );
-  row(
-    'Bare 4 MiB requests, 16 at once',
-    spread(bare.map(([put]) => put)),
-    spread(bare.map(([, get]) => get)),
-    256,
-    256,
-  );
+  for (const width of ['16', '32']) {
+    const args = ['--import', 'tsx', join(import.meta.dirname, 'bare.ts'), width];
+    const bare: number[][] = [];
+    while (bare.length < runs) bare.push(JSON.parse((await run(process.execPath, args, { env: store.env })).stdout));
+    const [puts, gets] = [0, 1].map((at) => spread(bare.map((rates) => rates[at])));
+    row(`Bare 4 MiB requests, ${width} at once`, puts, gets, 256, 256);
+  }
   await using([await wadi(store)], async (peer) => {
     await measure([peer], franzGo, { ...FLOW, count: 100_000 }, 1);
     for (const partitions of [64, 1000])
@@ -62,19 +54,13 @@ export async function s3(runs: number): Promise<void> {
   );
 }
 
-/** What some load adds to the counters, without the costs that are there anyway. */
-async function dollarsOf(
-  peer: Peer,
-  work: () => Promise<unknown>,
-): Promise<{ use: Use; requests: number; functions: number }> {
-  const before = await readUse(peer.metricsUrl as string);
-  await work();
-  const use = useBetween(before, await readUse(peer.metricsUrl as string));
+/** What requests and functions cost, without the costs that are there anyway. */
+function dollarsOf(use: Use): { requests: number; functions: number } {
   const lines = estimate({ ...use, storedBytes: 0 }, PRICES.aws);
   const sum = (prefix: string): number =>
     lines.filter(({ item }) => item.startsWith(prefix)).reduce((total, { dollars }) => total + dollars, 0) *
     (use.seconds / MONTH_SECONDS);
-  return { use, requests: sum('store '), functions: sum('function ') };
+  return { requests: sum('store '), functions: sum('function ') };
 }
 
 export async function latency(): Promise<void> {
@@ -126,10 +112,10 @@ export async function flush(): Promise<void> {
   for (const flushMs of [0, 50, 100, 250, 500, 1000]) {
     await using([await wadi(await simulatedS3(SIMULATED_S3), { FLUSH_MS: String(flushMs) })], async (peer) => {
       const topic = await newTopic(peer, TRICKLE.partitions);
-      let timing: any;
-      const { use, requests, functions } = await dollarsOf(peer, async () => {
-        timing = await load(peer, topic, TRICKLE, { producers: 1, consumers: 1, rate: 1000 });
-      });
+      const before = await readUse(peer.metricsUrl as string);
+      const timing: any = await load(peer, topic, TRICKLE, { producers: 1, consumers: 1, rate: 1000 });
+      const use = useBetween(before, await readUse(peer.metricsUrl as string));
+      const { requests, functions } = dollarsOf(use);
       const dollars = ((requests + functions) / use.seconds) * MONTH_SECONDS;
       row(flushMs, timing.delivery.p50, timing.delivery.p99, dollars);
       points.push({ label: String(flushMs), dollars, ...timing.delivery });
@@ -151,14 +137,24 @@ async function gauge(peer: Peer, name: string): Promise<number> {
   );
 }
 
-/** The merge delay is short, and the count goes on until maintenance has caught up, so that all of it is in. */
+async function untilMaintained(peer: Peer): Promise<void> {
+  do await sleep(2000);
+  while ((await gauge(peer, 'maintenance_unmerged_bytes')) + (await gauge(peer, 'maintenance_due')) > 0);
+}
+
+/**
+ * All of the records' maintenance is in the count: the merge delay is short, and a second broker with next to none then
+ * does the consolidating that would otherwise come later.
+ */
 export async function cost(): Promise<void> {
-  const seconds = 30;
+  const seconds = 45;
   const gib = (STEADY_BYTES_PER_SECOND * seconds) / GIB;
   const row = table(
     'Simulated S3 at 40 MiB/s, with maintenance',
     'Partitions',
     'Consumers',
+    'At a consumer p50, ms',
+    'p99, ms',
     'Store requests per GiB',
     'Requests, $/GiB',
     'Functions, $/GiB',
@@ -169,22 +165,25 @@ export async function cost(): Promise<void> {
     [1000, 1],
     [64, 10],
   ]) {
-    await using([await wadi(await simulatedS3(SIMULATED_S3), { MERGE_DELAY: '10s' })], async (peer) => {
-      const topic = await newTopic(peer, partitions);
-      const { requests, functions } = await dollarsOf(peer, async () => {
-        await steady(peer, topic, partitions, seconds, consumers);
-        while ((await gauge(peer, 'maintenance_unmerged_bytes')) + (await gauge(peer, 'maintenance_due')) > 0)
-          await sleep(2000);
+    const store = await simulatedS3(SIMULATED_S3);
+    const bill = { requests: 0, functions: 0 };
+    const billed = async (MERGE_DELAY: string, work: (peer: Peer) => Promise<unknown>): Promise<void> =>
+      using([await wadi({ ...store, stop() {} }, { MERGE_DELAY })], async (peer) => {
+        await work(peer);
+        await untilMaintained(peer);
+        const { requests, functions } = dollarsOf(await readUse(peer.metricsUrl as string));
+        bill.requests += requests / gib;
+        bill.functions += functions / gib;
       });
-      row(
-        partitions,
-        consumers,
-        requestCount(peer) / gib,
-        requests / gib,
-        functions / gib,
-        (requests + functions) / gib,
-      );
+    let timing: any;
+    await billed('10s', async (peer) => {
+      timing = await steady(peer, await newTopic(peer, partitions), partitions, seconds, consumers);
     });
+    await billed('50ms', () => sleep(5000));
+    const { requests, functions } = bill;
+    const { p50, p99 } = timing.delivery;
+    row(partitions, consumers, p50, p99, requestCount(store.proxy) / gib, requests, functions, requests + functions);
+    await store.stop();
   }
 }
 

@@ -19,7 +19,7 @@ export interface Samples {
   consumeRequests: number[];
 }
 
-export function requestCount({ store }: Peer): number {
+export function requestCount(store: Peer['store']): number {
   return store ? Object.values(store.counts).reduce((sum, count) => sum + count) : Number.NaN;
 }
 
@@ -35,10 +35,10 @@ async function once(peer: Peer, client: Client, workload: Workload, into: Sample
   for (const role of ['produce', 'consume'] as const) {
     // What the last run left in the page cache is not this one's to write out.
     await run('sync');
-    const [cpu, requests] = [cpuSeconds(peer), requestCount(peer)];
+    const [cpu, requests] = [cpuSeconds(peer), requestCount(peer.store)];
     into[role].push(bytes / MB / (await client[role](peer, topic, workload)));
     into[`${role}PerCpu`].push(bytes / MB / (cpuSeconds(peer) - cpu));
-    into[`${role}Requests`].push(((requestCount(peer) - requests) / bytes) * GIB);
+    into[`${role}Requests`].push(((requestCount(peer.store) - requests) / bytes) * GIB);
   }
   await dropTopic(peer, topic);
 }

@@ -35,6 +35,9 @@ var (
 )
 
 const headerBytes = 16
+
+// As buffer.memory in Kafka's Java producer.
+const bufferBytes = 32 << 20
 const poolBytes = 1 << 22
 
 // Words from a small vocabulary, which compress about as well as logs do.
@@ -98,7 +101,7 @@ func newProducer() *kgo.Client {
 	options := []kgo.Opt{
 		kgo.ProducerBatchMaxBytes(int32(max(*batchBytes, *size+200))),
 		kgo.ProducerLinger(time.Duration(*lingerMs) * time.Millisecond),
-		kgo.MaxBufferedRecords(max(100, (64<<20) / *size / *producers)),
+		kgo.MaxBufferedRecords(max(100, bufferBytes / *size)),
 		kgo.ProducerBatchCompression(kgo.NoCompression()),
 	}
 	if *compress {
