@@ -5,7 +5,7 @@ import { type Edit, SHRINKING } from './build.ts';
 import { GUARDS } from './guard-edits.ts';
 import { Simulator } from './simulator.ts';
 
-const MAX_SEEDS = 500;
+const MAX_SEEDS = 1000;
 
 /** Arguments choose guards by parts of their names. */
 const wanted = process.argv.slice(2);

@@ -13,6 +13,7 @@ import { ClassicMember } from './clients/classic-member.ts';
 import type { Client, Scene } from './clients/client.ts';
 import { Consumer } from './clients/consumer.ts';
 import { contend } from './clients/contenders.ts';
+import { cutOff } from './clients/cut-off.ts';
 import { HeartbeatMember } from './clients/heartbeat-member.ts';
 import { feedLake, startLake, stopLake } from './clients/lake.ts';
 import { LoneCommitter } from './clients/lone-committer.ts';
@@ -126,6 +127,7 @@ class Run {
     }
     await clock.sleep(breakMs);
     if (chance.happens(0.5)) return;
+    await Promise.race([platform.run(runDueTasks), clock.sleep(3000)]);
     world.releaseWithin(1000);
     await clock.sleep(2000);
   }
@@ -168,6 +170,7 @@ class Run {
     // Whatever a fault left behind is swept after the next write.
     await clock.sleep(ECHO_MS);
     if (world.plan.shimCount > 1 && world.chance.happens(0.1)) await contend(this.scene);
+    if (world.plan.shimCount > 1 && world.chance.happens(0.15)) await cutOff(this.scene);
     const { appendedAt } = witness.state.log;
     await this.workUntil('a write lands', [writers[0]], () => witness.state.log.appendedAt > appendedAt);
     await this.maintainFor(HOUR_MS);
@@ -189,7 +192,7 @@ class Run {
 
   /** A consumer and a member cost next to nothing while they wait, and the member stays in its group. */
   private async idle(reader: Consumer): Promise<void> {
-    const { world, store, witness, ledger } = this;
+    const { world, store, witness, ledger, platform } = this;
     const { clock } = world;
     const members = this.members.slice(0, 1);
     const clients = [reader, ...members];
@@ -206,6 +209,7 @@ class Run {
     const isQuiet =
       world.counts['read call'] - callCount <= 7 * clients.length && witness.state.sequence - sequence <= 3;
     assert(isQuiet, `idle clients cost ${cost}, and ${witness.state.sequence - sequence} entries`);
+    await platform.run(runDueTasks, platform.newInstance(new Process(clock, 'fast cron', world.maxSkewMs)));
     await clock.sleep(endMs - clock.nowMs);
     assert.deepEqual(group(), settled, 'a live member was expelled');
     await idling;

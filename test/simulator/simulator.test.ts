@@ -29,6 +29,7 @@ const REACHED = [
   'compacted gap read',
   'lake fed',
   'contest',
+  'cut-off lease',
   'classic assignment',
   'heartbeat assignment',
   'transaction committed',

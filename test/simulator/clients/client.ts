@@ -16,6 +16,8 @@ export abstract class Client {
   readonly name: string;
   /** How many rounds went as they should. Recovery waits for one more from every client. */
   successCount = 0;
+  /** The index of the one shim that it connects to, if it keeps to one. */
+  shim: number | undefined;
   protected readonly scene: Scene;
   protected readonly world: World;
   protected readonly ledger: Ledger;
@@ -61,7 +63,7 @@ export abstract class Client {
     if (this.session?.isOpen) return this.session;
     const { world, fleet } = this.scene;
     // An impatient client makes late requests. Once faults stop, it must not be the cause of its own failures.
-    const session = new Session(world, fleet, this.name, world.hasFaults ? this.patienceMs : 30_000);
+    const session = new Session(world, fleet, this.name, world.hasFaults ? this.patienceMs : 30_000, this.shim);
     this.session = session;
     return (await session.ask(ApiVersions, 0, {})) && session;
   }

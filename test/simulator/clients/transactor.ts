@@ -15,13 +15,19 @@ const FENCED: number[] = [ErrorCode.INVALID_PRODUCER_EPOCH, ErrorCode.PRODUCER_F
 
 export class Transactor extends Client {
   private readonly bumpsEpochs = this.world.chance.happens(0.4);
-  private readonly timeoutMs = this.world.chance.pick([1000, 10_000, 60_000]);
+  /** As a stream processor: one transaction follows another at once, and each has offsets. */
+  private readonly isLoop = this.world.chance.happens(0.4);
+  private readonly timeoutMs = this.isLoop ? 60_000 : this.world.chance.pick([1000, 10_000, 60_000]);
   private producer = { transactionalId: this.name, producerId: -1n, producerEpoch: -1 };
   private isReady = false;
   /** An InitProducerId whose outcome is unknown may yet arrive, and abort whatever is open then. */
   private hasStrayInit = false;
   private sequences = new Sequences();
   private count = 0;
+
+  protected override restMs(): number {
+    return this.isLoop ? this.world.chance.spread(20, 1500) : super.restMs();
+  }
 
   protected async round(): Promise<boolean> {
     const { chance, clock, maxSkewMs, hasFaults } = this.world;
@@ -37,8 +43,9 @@ export class Transactor extends Client {
     const isWritten =
       (await this.write(transaction)) &&
       (chance.happens(0.6) || (await this.write(transaction))) &&
-      (chance.happens(0.5) || (await this.commitOffset(transaction)));
-    await this.world.tempt(this.name);
+      ((!this.isLoop && chance.happens(0.5)) || (await this.commitOffset(transaction)));
+    // Not in every one, so that some requests are late by a whole transaction.
+    if (this.count % 2 === 0) await this.world.tempt(this.name);
     const isAbandoned = hasFaults && chance.happens(0.08);
     this.isReady = isWritten && !isAbandoned && (await this.end(transaction, chance.happens(0.7)));
     if (this.isReady) return true;

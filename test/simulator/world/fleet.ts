@@ -6,7 +6,7 @@ import { type Client, Shim } from '../../../shim/shim.ts';
 import { Process } from './clock.ts';
 import { Pipe } from './pipe.ts';
 import type { Platform } from './platform.ts';
-import type { World } from './world.ts';
+import { INJECTED, type World } from './world.ts';
 
 /** A client's end of a connection. */
 export interface Socket {
@@ -30,12 +30,21 @@ interface Server {
   resets: Set<() => void>;
   /** How many more calls it may make before that counts as a loop. */
   allowance: number;
+  /** It hears its clients, and reaches no function. */
+  isCutOff: boolean;
 }
 
 const MAX_ALLOWANCE = 150;
 const CALLS_PER_REQUEST = 5;
 /** The quickest tick, with as much again for maintenance and retries. */
 const CALLS_PER_SECOND = 40;
+
+function cutOff(server: Server): () => void {
+  server.isCutOff = true;
+  return () => {
+    server.isCutOff = false;
+  };
+}
 
 export class Fleet {
   private readonly servers = new Set<Server>();
@@ -118,6 +127,11 @@ export class Fleet {
     };
   }
 
+  /** Fails a shim's calls until the result is called. */
+  cutOff(shim: number): () => void {
+    return cutOff([...this.servers][shim]);
+  }
+
   private start(): void {
     const { world, platform } = this;
     const { chance, plan } = world;
@@ -132,7 +146,7 @@ export class Fleet {
       brokers: [{ host: 'wadi.test', port: 9092 }],
       bufferBytes: plan.bufferBytes,
     });
-    const server: Server = { process, shim, resets: new Set(), allowance: MAX_ALLOWANCE };
+    const server: Server = { process, shim, resets: new Set(), allowance: MAX_ALLOWANCE, isCutOff: false };
     shim.start().then(
       () => process.isDead || this.servers.add(server),
       () => this.crash(server),
@@ -152,7 +166,8 @@ export class Fleet {
         server.allowance = Math.min(MAX_ALLOWANCE, server.allowance + earned) - 1;
         if (server.allowance < 0) world.fail(`rule 9: ${server.process.name} is calling in a loop`);
         this.befall(server);
-        return transport.call(call);
+        if (!server.isCutOff) return transport.call(call);
+        return new Promise((_, reject) => server.process.after(500, () => reject(new Error(`${INJECTED} no route`))));
       },
     };
   }
@@ -161,6 +176,7 @@ export class Fleet {
     const { world } = this;
     if (world.strikes('shim freezes', server.process.name)) world.freeze(server.process);
     else if (world.strikes('shim crashes', server.process.name)) this.crash(server);
+    else if (world.strikes('shim is cut off', server.process.name)) world.hold(cutOff(server), 0);
   }
 
   private crash(server: Server): void {

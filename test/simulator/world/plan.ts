@@ -44,6 +44,7 @@ export function planFrom(chance: Chance) {
       'reply is lost': rate(0.04),
       'reply is late': rate(0.03),
       'shim freezes': rate(0.008),
+      'shim is cut off': rate(0.004),
       'shim crashes': rate(0.006),
       'connection stalls': rate(0.04),
       'request is stranded': rate(0.3),

@@ -53,9 +53,9 @@ export class Platform {
   }
 
   /** Work that no shim asked for, such as the scheduled trigger's. False if it failed. */
-  run(work: (cluster: Cluster) => Promise<unknown>): Promise<boolean> {
+  run(work: (cluster: Cluster) => Promise<unknown>, instance = this.anyInstance()): Promise<boolean> {
     this.world.trace?.(`scheduled: ${work.name}`);
-    return this.invoke(this.anyInstance(), work).then(
+    return this.invoke(instance, work).then(
       () => true,
       () => false,
     );
@@ -129,7 +129,7 @@ export class Platform {
       const reply = await this.answer(this.anyInstance(), CALL_WIRE.decode(Buffer.from(wire)));
       return REPLY_WIRE.decode(Buffer.concat(REPLY_WIRE.encode(reply)));
     };
-    const runAgain = () => world.hold(() => run().catch(() => {}));
+    const runAgain = () => world.hold(() => run().catch(() => {}), 0.5);
     return new Promise<Reply>((resolve, reject) => {
       const cancelTimeout = shim.after(plan.callTimeoutMs, () => reject(new Error(`${INJECTED} timeout`)));
       const back = (settle: () => void) =>
@@ -153,7 +153,7 @@ export class Platform {
       if (strikes('call is lost')) lose();
       else if (!isLate) clock.after(chance.between(1, 5), deliver);
       else {
-        world.hold(deliver);
+        world.hold(deliver, 0.5);
         if (chance.happens(0.7)) lose();
       }
     });

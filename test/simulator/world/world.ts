@@ -26,8 +26,8 @@ export class World {
   /** What ends each freeze or delay that is under way. */
   private readonly holds = new Set<() => void>();
   private readonly longHolds = new Set<() => void>();
-  /** Each client's newest request that it gave up on, and that is still on its way. */
-  private readonly stranded = new Map<string, () => void>();
+  /** Those of the holds that are on a request which its client gave up on, and that client. */
+  private readonly stranded = new Map<() => void, string>();
   private processCount = 0;
 
   constructor(seed: number, print?: (line: string) => void) {
@@ -64,6 +64,7 @@ export class World {
     const { chance, plan } = this;
     const end = () => {
       this.longHolds.delete(end);
+      this.stranded.delete(end);
       if (this.holds.delete(end)) release();
     };
     this.holds.add(end);
@@ -75,7 +76,7 @@ export class World {
 
   /** Holds a client's request up until that client has moved on. */
   strand(client: string, release: () => void): void {
-    this.stranded.set(client, this.hold(release, 1));
+    this.stranded.set(this.hold(release, 1), client);
   }
 
   /** Ends the long holds, each at some moment within a span. */
@@ -86,8 +87,8 @@ export class World {
   /** A client is at the point where a late request would do most harm, so one that is held may be let go now. */
   async tempt(client: string): Promise<void> {
     if (this.holds.size === 0 || !this.chance.happens(0.5)) return;
-    const own = this.stranded.get(client);
-    (own && this.holds.has(own) ? own : this.chance.pick([...this.holds].slice(-3)))();
+    const own = [...this.stranded.keys()].filter((end) => this.stranded.get(end) === client);
+    for (const end of own.length > 0 ? own : [this.chance.pick([...this.holds].slice(-3))]) end();
     await this.clock.sleep(10 * this.plan.storeMs);
   }
 
