@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { registerBridge } from './commands/bridge.ts';
 import { registerCat } from './commands/cat.ts';
 import { registerCost } from './commands/cost.ts';
 import { registerExplore } from './commands/explore.ts';
@@ -21,6 +22,7 @@ registerServers(program);
 
 program.commandsGroup('Gateways:');
 registerMqtt(program);
+registerBridge(program);
 registerProxy(program);
 
 program.commandsGroup('Tools:');

@@ -55,7 +55,11 @@ function writePart(bytes: Uint8Array, position: number, part: Uint8Array | null 
 }
 
 /** Of what follows the record's own length. */
-function recordSize({ key, value, headers = NO_HEADERS }: NewRecord, index: number, timestampDelta: number): number {
+export function recordSize(
+  { key, value, headers = NO_HEADERS }: NewRecord,
+  index: number,
+  timestampDelta: number,
+): number {
   let size =
     1 + varintSize(timestampDelta) + varintSize(index) + partSize(key) + partSize(value) + varintSize(headers.length);
   for (const header of headers) {
@@ -65,15 +69,17 @@ function recordSize({ key, value, headers = NO_HEADERS }: NewRecord, index: numb
   return size;
 }
 
-function writeRecord(
+/** Gives the position after it. */
+export function writeRecord(
   bytes: Buffer,
   position: number,
   record: NewRecord,
   index: number,
   timestampDelta: number,
+  size: number = recordSize(record, index, timestampDelta),
 ): number {
   const { key, value, headers = NO_HEADERS } = record;
-  let at = writeVarint(bytes, position, recordSize(record, index, timestampDelta));
+  let at = writeVarint(bytes, position, size);
   bytes[at++] = 0;
   at = writeVarint(bytes, at, timestampDelta);
   at = writeVarint(bytes, at, index);
@@ -89,7 +95,7 @@ function writeRecord(
 }
 
 /** Compresses the records that follow a finished header, and seals the batch. */
-function finish(plain: Uint8Array, compression: number): Uint8Array {
+export function finish(plain: Uint8Array, compression: number): Uint8Array {
   plain[At.attributes + 1] = (plain[At.attributes + 1] & ~Attribute.compression) | compression;
   if (compression === Compression.none) return sealBatch(plain);
   const body = compress(compression, plain.subarray(BATCH_HEADER_BYTES));

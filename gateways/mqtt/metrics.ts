@@ -1,9 +1,5 @@
 /** Plain counts, read when they are scraped. The names are those of Waterstream's dashboards. */
-import { createServer, type Server } from 'node:http';
 import type { Meter } from '@opentelemetry/api';
-import { messageOf } from '../../core/host.ts';
-import type { Telemetry } from '../../core/telemetry/telemetry.ts';
-import { pathOf } from '../../shim/status.ts';
 
 const GAUGES = { clients: 'Connected clients', subscriptions: 'Subscriptions of connected clients' } as const;
 
@@ -43,20 +39,4 @@ export function instrument(meter: Meter, counts: Counts): void {
         : meter.createObservableCounter(name, { description });
     observable.addCallback((result) => result.observe(counts[field as keyof Counts]));
   }
-}
-
-export function monitoringServer(telemetry: Telemetry, metricsPath: string): Server {
-  return createServer((request, response) => {
-    const answer = (status: number, body: string): void => {
-      response.writeHead(status, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' }).end(body);
-    };
-    if (pathOf(request) === '/healthz') answer(200, 'alive\n');
-    else if (pathOf(request) !== metricsPath) answer(404, `try ${metricsPath} or /healthz\n`);
-    else {
-      telemetry.scrape().then(
-        (text) => answer(200, text),
-        (error) => answer(500, messageOf(error)),
-      );
-    }
-  });
 }

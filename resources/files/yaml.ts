@@ -40,10 +40,10 @@ export class YamlText {
   readonly documents: unknown[];
   private readonly text: string;
   private readonly events: yaml.Event[];
-  private readonly placeOfLine: (line?: number) => Place;
-  private index?: Map<string, number>;
+  private readonly placeOfLine: (line?: number, column?: number) => Place;
+  private index?: Map<string, [line: number, column: number]>;
 
-  constructor(text: string, schema: yaml.Schema, placeOfLine: (line?: number) => Place) {
+  constructor(text: string, schema: yaml.Schema, placeOfLine: (line?: number, column?: number) => Place) {
     this.text = text;
     this.placeOfLine = placeOfLine;
     try {
@@ -59,7 +59,11 @@ export class YamlText {
       // The full message quotes the lines around, which may hold a password.
       const line = error.mark && error.mark.line + 1;
       throw new InvalidResourcesError([
-        { name: 'yaml', message: error.reason + pasteHint(text, line), ...placeOfLine(line) },
+        {
+          name: 'yaml',
+          message: error.reason + pasteHint(text, line),
+          ...placeOfLine(line, error.mark && error.mark.column + 1),
+        },
       ]);
     }
   }
@@ -69,14 +73,14 @@ export class YamlText {
     this.index ??= this.indexLines();
     const keys = path.map((key) => fold(String(key)));
     while (keys.length > 0 && !this.index.has(keys.join('\n'))) keys.pop();
-    return this.placeOfLine(this.index.get(keys.join('\n')));
+    return this.placeOfLine(...(this.index.get(keys.join('\n')) ?? []));
   }
 
   /** The line of every path. Only needed once something is wrong. */
-  private indexLines(): Map<string, number> {
-    const lines = new Map<string, number>();
+  private indexLines(): Map<string, [line: number, column: number]> {
+    const lines = new Map<string, [line: number, column: number]>();
     const open = [{ prefix: '', isMapping: false, count: 0, key: '' }];
-    let [line, lineEnd] = [1, this.text.indexOf('\n')];
+    let [line, lineStart, lineEnd] = [1, 0, this.text.indexOf('\n')];
     for (const event of this.events) {
       if (event.type === yaml.EVENT_DOCUMENT) continue;
       if (event.type === yaml.EVENT_POP) {
@@ -85,13 +89,14 @@ export class YamlText {
       }
       const isScalar = event.type === yaml.EVENT_SCALAR;
       const offset = isScalar ? event.valueStart : 'start' in event ? event.start : event.anchorStart;
-      for (; lineEnd >= 0 && lineEnd < offset; lineEnd = this.text.indexOf('\n', lineEnd + 1)) line++;
+      for (; lineEnd >= 0 && lineEnd < offset; lineEnd = this.text.indexOf('\n', lineStart))
+        [line, lineStart] = [line + 1, lineEnd + 1];
       const parent = open[open.length - 1];
       if (!parent.isMapping) parent.key = String(parent.count);
       else if (parent.count % 2 === 0) parent.key = isScalar ? fold(yaml.getScalarValue(this.text, event)) : '';
       parent.count++;
       const path = parent.prefix + parent.key;
-      if (!lines.has(path)) lines.set(path, line);
+      if (!lines.has(path)) lines.set(path, [line, offset - lineStart + 1]);
       if ('start' in event)
         open.push({ prefix: `${path}\n`, isMapping: event.type === yaml.EVENT_MAPPING, count: 0, key: '' });
     }

@@ -1,0 +1,15 @@
+/**
+ * Each position remembers how many partitions its topic had when copying began. One that is added later holds only new
+ * records, so it is copied from its beginning whatever `initialOffset` says.
+ */
+import type { CommittedOffset } from '../../client/offsets.ts';
+
+export function positionMetadata(firstPartitions: number): string {
+  return `v1 ${firstPartitions}`;
+}
+
+/** At most `count`. An offset that someone has reset says nothing. */
+export function firstPartitionsOf(positions: readonly CommittedOffset[], count: number): number {
+  const counts = positions.map(({ metadata }) => Number(/^v1 (\d+)/.exec(metadata ?? '')?.[1] ?? count));
+  return counts.reduce((least, one) => Math.min(least, one), count);
+}

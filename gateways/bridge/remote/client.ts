@@ -1,0 +1,145 @@
+/** One librdkafka client: connecting it, asking it about topics, and knowing how it fares. */
+import { dial } from '../../../client/socket.ts';
+import { type Log, messageOf } from '../../../core/host.ts';
+import type { Address } from '../../../core/protocol/address.ts';
+import { ErrorCode } from '../../../core/protocol/errors.ts';
+import { tagOf } from '../trail.ts';
+import {
+  type Binding,
+  called,
+  type Done,
+  type NativeAdmin,
+  type NativeClient,
+  NativeCode,
+  type NativeError,
+  type NativeTopic,
+} from './binding.ts';
+import type { TopicFacts } from './ports.ts';
+
+export const CALL_TIMEOUT_MS = 10_000;
+/** Each blocks one of Node's four worker threads, which records pass through as well. */
+const MAX_SLOW_CALLS = 2;
+const WARNING = 4;
+
+interface Statistics {
+  brokers: Record<string, { state: string; nodename: string }>;
+}
+
+const lanes: Promise<unknown>[] = Array.from({ length: MAX_SLOW_CALLS }, () => Promise.resolve());
+const waiting = lanes.map(() => 0);
+
+/** Makes a call that waits for the network, behind as few others as can be. */
+export function slowCall<Result>(call: (done: Done<Result>) => void): Promise<Result> {
+  const lane = waiting.indexOf(Math.min(...waiting));
+  waiting[lane]++;
+  const result = lanes[lane].then(() => called(call)).finally(() => waiting[lane]--);
+  lanes[lane] = result.catch(() => {});
+  return result;
+}
+
+/** Finds a cluster that is away without holding a thread, and says why in plain words. */
+export async function requireReachable(brokers: readonly Address[]): Promise<void> {
+  await Promise.any(brokers.map(async (address) => (await dial(address, {})).destroy())).catch((error) => {
+    throw new Error(`no bootstrap server answered: ${(error as AggregateError).errors.map(messageOf).join('; ')}`);
+  });
+}
+
+function factsOf({ name, topicId, partitions }: NativeTopic): TopicFacts {
+  const id = Buffer.alloc(16);
+  id.writeBigInt64BE(topicId.mostSignificantBits);
+  id.writeBigInt64BE(topicId.leastSignificantBits, 8);
+  return { name, tag: tagOf(name, id), partitions: partitions.length };
+}
+
+export class Client<Native extends NativeClient> {
+  readonly native: Native;
+  brokers: string[] = [];
+  isBroken = false;
+  private readonly binding: Binding;
+  private readonly log: Log;
+  private ownAdmin: NativeAdmin | undefined;
+  /** The last thing that went wrong. It counts only while no broker is connected. */
+  private trouble: string | undefined;
+  private tokenTrouble: string | undefined;
+  private isClosing = false;
+  private readonly calls = new Set<Promise<unknown>>();
+
+  constructor(binding: Binding, native: Native, log: Log) {
+    this.binding = binding;
+    this.native = native;
+    this.log = log;
+    native.on('event.stats', ({ message }) => {
+      const { brokers } = JSON.parse(message) as Statistics;
+      this.brokers = Object.values(brokers).flatMap(({ state, nodename }) => (state === 'UP' ? nodename : []));
+      if (this.brokers.length > 0 && !this.isBroken) this.trouble = this.tokenTrouble = undefined;
+    });
+    native.on('event.log', ({ severity, fac, message }) => {
+      // A connection's failures repeat at every attempt, and the link's state tells of them once.
+      const isFailure = fac === 'FAIL';
+      if (isFailure && !this.isBroken) this.trouble = message;
+      log(severity <= WARNING && !isFailure ? 'warn' : 'debug', message, { facility: fac });
+    });
+    native.on('event.error', (error) => this.note(error));
+    native.on('error', ({ message }) => {
+      this.tokenTrouble = message.replace(/^\w+_cb: /, '');
+    });
+  }
+
+  get fault(): string | undefined {
+    return this.isBroken || this.brokers.length === 0 ? (this.tokenTrouble ?? this.trouble) : undefined;
+  }
+
+  get admin(): NativeAdmin {
+    this.ownAdmin ??= this.binding.AdminClient.createFrom(this.native);
+    return this.ownAdmin;
+  }
+
+  /** With a topic, the cluster is asked to create it if it may. */
+  async connect(topic?: string): Promise<void> {
+    await this.ask((done) => this.native.connect({ topic, allTopics: false, timeout: CALL_TIMEOUT_MS }, done));
+    this.trouble = undefined;
+  }
+
+  /** A slow call, whose failure is given the cause that librdkafka only logs. */
+  async ask<Result>(call: (done: Done<Result>) => void): Promise<Result> {
+    const asked = slowCall<Result>((done) => {
+      if (this.isClosing) throw new Error('the client is closed');
+      call(done);
+    });
+    this.calls.add(asked);
+    try {
+      return await asked;
+    } catch (error) {
+      throw new Error(this.fault ?? messageOf(error));
+    } finally {
+      this.calls.delete(asked);
+    }
+  }
+
+  async describe(names: readonly string[]): Promise<TopicFacts[]> {
+    if (names.length === 0) return [];
+    const topics = await this.ask<NativeTopic[]>((done) =>
+      this.admin.describeTopics(names, { timeout: CALL_TIMEOUT_MS }, done),
+    );
+    return topics.flatMap((topic) => {
+      if (topic.error?.code === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION) return [];
+      if (topic.error?.code) throw new Error(`topic ${topic.name}: ${topic.error.message}`);
+      return factsOf(topic);
+    });
+  }
+
+  note(error: NativeError): void {
+    if (this.isBroken) return;
+    this.isBroken = error.isFatal === true || error.code === NativeCode.fatal;
+    if (this.isBroken || error.code !== NativeCode.allBrokersDown) this.trouble = error.message;
+    this.log('debug', error.message, { code: error.code });
+  }
+
+  /** The admin calls use the client's memory without a lock, so they must end before it is freed. */
+  async close(disconnect: (done: Done<unknown>) => void): Promise<void> {
+    if (this.isClosing) return;
+    this.isClosing = true;
+    await Promise.allSettled(this.calls);
+    if (this.native.isConnected()) await called(disconnect).catch(() => {});
+  }
+}
