@@ -1,7 +1,7 @@
 /** MIT Kerberos: a realm in a folder of its own, and what clients need to use it. */
 import { writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
-import { conda, debian } from './install.ts';
+import { conda } from './install.ts';
 import { freePort } from './ports.ts';
 import { run, start } from './process.ts';
 import { tempDir } from './temp.ts';
@@ -34,7 +34,7 @@ function configuration(dir: string, port: number): string {
 
 /** Starts a KDC that knows these principals, which are named without the realm. */
 export async function startKdc(principals: readonly string[]) {
-  const [bin, cyrus] = await Promise.all([conda('krb5=1.22.2'), debian('libsasl2-modules-gssapi-mit')]);
+  const bin = await conda('krb5=1.22.2');
   const dir = tempDir();
   const port = await freePort();
   const configFile = join(dir.path, 'krb5.conf');
@@ -53,12 +53,11 @@ export async function startKdc(principals: readonly string[]) {
   return {
     configFile,
     keytab,
-    /** Gives a client the realm, `kinit`, Cyrus SASL's GSSAPI module and an empty ticket cache. */
+    /** Gives a client the realm, `kinit` and an empty ticket cache. */
     clientEnv: () => ({
       KRB5_CONFIG: configFile,
       KRB5CCNAME: `FILE:${join(dir.path, `tickets-${caches++}`)}`,
       PATH: process.env.PATH + delimiter + bin,
-      SASL_PATH: join(cyrus.env.LD_LIBRARY_PATH, 'sasl2'),
     }),
     stop: () => child.kill().finally(dir.remove),
   };

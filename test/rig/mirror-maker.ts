@@ -19,9 +19,11 @@ const REPLICATED = [
 ];
 
 export interface MirrorOptions {
-  /** The bootstrap addresses of the clusters that MirrorMaker knows as `source` and `target`. */
+  /** Bootstrap addresses. */
   source: string;
   target: string;
+  /** What it calls the source; the other cluster is `target`. Instances with the same alias work as one. */
+  alias?: string;
   properties?: Properties;
   jvmArgs?: string[];
 }
@@ -30,17 +32,17 @@ export function mirrorMakerClasspath(): Promise<string> {
   return maven('org.slf4j:slf4j-simple:2.0.17', `org.apache.kafka:connect-mirror:${MIRROR_MAKER_VERSION}`);
 }
 
-/** MirrorMaker 2 in dedicated mode. It copies topic `t` to `source.t`. */
-export async function startMirrorMaker({ source, target, properties, jvmArgs = [] }: MirrorOptions) {
+/** MirrorMaker 2 in dedicated mode. It copies topic `t` to `ALIAS.t`. */
+export async function startMirrorMaker({ source, target, alias = 'source', properties, jvmArgs = [] }: MirrorOptions) {
   const dir = tempDir();
   const file = join(dir.path, 'mm2.properties');
   await writeFile(
     file,
     propertiesText({
-      clusters: 'source,target',
-      'source.bootstrap.servers': source,
+      clusters: `${alias},target`,
+      [`${alias}.bootstrap.servers`]: source,
       'target.bootstrap.servers': target,
-      'source->target.enabled': true,
+      [`${alias}->target.enabled`]: true,
       ...Object.fromEntries(REPLICATED.map((prefix) => [`${prefix}replication.factor`, 1])),
       ...properties,
     }),

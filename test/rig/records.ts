@@ -79,17 +79,23 @@ export function recordsOn(bootstrap: string) {
     await producer.flush();
   }
 
-  /** Visits every committed record that the topic has now, in order within each partition. */
-  async function scan(topic: string, visit: (record: KafkaRecord, partition: number) => void): Promise<void> {
-    const positions = await ends(topic);
-    const unread = new Set(positions.filter(({ offset }) => offset > 0).map(({ partition }) => partition));
+  /** Visits the committed records that the topic has now, in order within each partition, moving `positions` along. */
+  async function scan(
+    topic: string,
+    visit: (record: KafkaRecord, partition: number) => void,
+    positions: number[] = [],
+  ): Promise<void> {
+    const last = await ends(topic);
+    const behind = last.filter(({ partition, offset }) => offset > (positions[partition] ?? 0));
+    const unread = new Set(behind.map(({ partition }) => partition));
     const reader = new PartitionReader(cluster, { maxWaitMs: 20 });
-    for (const partition of unread) reader.assign({ topic, partition, offset: 'earliest' });
+    for (const partition of unread) reader.assign({ topic, partition, offset: positions[partition] ?? 'earliest' });
     try {
       while (unread.size > 0) {
         for (const { partition, records, nextOffset } of await reader.poll()) {
           for (const record of records) visit(record, partition);
-          if (nextOffset >= positions[partition].offset) unread.delete(partition);
+          positions[partition] = nextOffset;
+          if (nextOffset >= last[partition].offset) unread.delete(partition);
         }
       }
     } finally {
@@ -108,6 +114,11 @@ export function recordsOn(bootstrap: string) {
     async write(topic: string, samples: readonly Sample[], options?: ProducerOptions): Promise<void> {
       const producer = new Producer(cluster, options);
       await send(producer, topic, samples).finally(() => producer.destroy());
+    },
+    /** Writes many times with one producer, which outlasts a restart of the broker. */
+    writer(topic: string): (samples: readonly Sample[]) => Promise<void> {
+      const producer = new Producer(cluster);
+      return (samples) => send(producer, topic, samples);
     },
     /** Writes in a transaction, and leaves it to the caller to commit or abort. */
     async begin(topic: string, samples: readonly Sample[]): Promise<Producer> {
