@@ -1,12 +1,11 @@
 /** After SaslHandshake version 0, older clients send and expect SASL messages with no Kafka header. */
 import { Buffer } from 'node:buffer';
 import { type Chunks, join } from '../core/protocol/bytes.ts';
-import { decodeResponse, encodeRequest } from '../core/protocol/frames.ts';
+import { decodeResponse, encodeRequest, SIZE_BYTES } from '../core/protocol/frames.ts';
 import { SaslAuthenticate } from '../core/protocol/messages/sasl-authenticate.ts';
 import { SaslHandshake } from '../core/protocol/messages/sasl-handshake.ts';
 import type { Request } from './connection.ts';
 
-const SIZE_BYTES = 4;
 const VERSION_AT = 2;
 
 /** For a request that was answered, and so has a whole header. */

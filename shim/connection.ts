@@ -1,6 +1,7 @@
 import type { Buffer } from 'node:buffer';
 import { type Lane, laneOf } from '../core/bundle/lanes.ts';
 import { type Chunks, NO_BYTES, sizeOf } from '../core/protocol/bytes.ts';
+import { Divided } from './divided.ts';
 import type { Lease } from './leases.ts';
 
 /** A client's socket, as much of it as the shim needs. */
@@ -33,6 +34,8 @@ export class Request {
   /** The stage call that has it or had it, and what that gave back. */
   stage: { isPaced: boolean } | undefined;
   staged: Uint8Array | undefined;
+  /** The client's request, if this is one part of it. */
+  whole: Divided | undefined;
   /** A read call found that it changes something. */
   needsCommit = false;
   resume = '';
@@ -49,6 +52,14 @@ export class Request {
     this.frame = frame;
     this.apiKey = frame.length < 2 ? -1 : frame.readInt16BE(0);
     this.lane = laneOf(this.apiKey);
+  }
+
+  /** Itself, or parts of at most about `maxBytes` that stand for it. */
+  within(maxBytes: number): Request[] {
+    const found = this.isRaw && this.frame.length > maxBytes ? Divided.of(this.frame, maxBytes) : undefined;
+    if (!found) return [this];
+    const partOf = (frame: Buffer): Request => new Request(this.connection, frame, this.receivedAtMs);
+    return found.frames.map((frame) => Object.assign(partOf(frame), { whole: found.divided }));
   }
 
   /** A Produce that still has its records, and that no stage call has. */

@@ -87,7 +87,7 @@ export class Replies {
           if (ms > 0) frame = withThrottleTime(frame, requests[at], ms);
           throttleMs = Math.max(throttleMs, ms);
         }
-        for (const chunk of frame) frames.push(chunk);
+        for (const chunk of requests[at].whole?.take(frame) ?? frame) frames.push(chunk);
         answered++;
       }
       if (answered > 0) this.answer(connection, answered, frames);

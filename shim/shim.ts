@@ -111,7 +111,7 @@ export class Shim {
       const request = new Request(connection, connection.isBare ? dress(frame) : frame, this.host.now());
       request.fault = fault ?? (connection.isStranger ? this.door.faultOf(request) : undefined);
       connection.activeAtMs = request.receivedAtMs;
-      connection.add(request);
+      for (const part of request.within(functions.comfortableBytes)) connection.add(part);
       functions.tally.received(request);
       if (request.apiKey === Fetch.key && !connection.isStranger) held.wantedAtMs = request.receivedAtMs;
       this.wakeAt(0);

@@ -4,7 +4,7 @@ import { type Charge, Measure } from '../core/bundle/format.ts';
 import type { Api } from '../core/protocol/api.ts';
 import { asBuffer, type Chunks, join, sizeOf } from '../core/protocol/bytes.ts';
 import { type Shape, within } from '../core/protocol/field.ts';
-import { decodeResponse, encodeResponse } from '../core/protocol/frames.ts';
+import { decodeResponse, encodeResponse, SIZE_BYTES } from '../core/protocol/frames.ts';
 import { Fetch } from '../core/protocol/messages/fetch.ts';
 import { apiByKey } from '../core/protocol/messages/index.ts';
 import { Bucket } from './bucket.ts';
@@ -14,7 +14,6 @@ const BURST_MS = 1000;
 const MAX_BUCKETS = 50_000;
 /** A longer debt stays, and throttles the next request too. */
 const MAX_THROTTLE_MS = 5 * 60_000;
-const SIZE_BYTES = 4;
 const HEADER_BYTES = SIZE_BYTES + 4;
 
 /** A reply with its throttle time set, if its version has one. */

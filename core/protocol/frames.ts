@@ -12,6 +12,9 @@ export interface RequestHeader {
   clientId: string | null;
 }
 
+/** The prefix that gives a frame's size. */
+export const SIZE_BYTES = 4;
+
 /** The client id keeps its fixed-width length in every version, so that any broker can read any header. */
 const clientId = string.nullable().codec(0, false);
 const headerTags = struct({}).codec(0, true);
@@ -20,7 +23,7 @@ const API_VERSIONS_KEY = 18;
 
 function sealed(writer: Writer): Uint8Array[] {
   const frame = writer.finish();
-  asBuffer(frame[0]).writeInt32BE(writer.size - 4);
+  asBuffer(frame[0]).writeInt32BE(writer.size - SIZE_BYTES);
   return frame;
 }
 

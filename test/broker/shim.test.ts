@@ -48,6 +48,33 @@ test('staged records reach a consumer at the tail without a read too', async (co
   expect(rig.count('get', 'journal-get')).toBe(0);
 });
 
+test.for([3, 9, 13])('a Produce of version %i that is too large for a call is divided', async (version, context) => {
+  const rig = await rigFor(context);
+  for (const name of ['t', 'u']) await rig.client.createTopic(name, 8);
+  const { topics } = await rig.client.request(Metadata, { topics: [{ name: 't' }, { name: 'u' }] });
+  await rig.client.fetch('t', 0);
+  rig.reset();
+  const indexes = [0, 1, 2, 3, 4, 5, 6, 7, 8];
+  const topicData = topics.map(({ name, topicId }) => ({
+    name,
+    topicId,
+    partitionData: indexes.map((index) => ({ index, records: batchOf([`${name}${index}`.repeat(300_000)]) })),
+  }));
+  const [{ responses }, next] = await Promise.all([
+    rig.client.request(Produce, { acks: -1, topicData }, version),
+    rig.client.produce('t', ['next']),
+  ]);
+  const outcomes = indexes.map((index) => (index < 8 ? [index, 0, 0n] : [index, 3, -1n]));
+  expect(
+    responses.map((topic) => topic.partitionResponses.map((one) => [one.index, one.errorCode, one.baseOffset])),
+  ).toEqual([outcomes, outcomes]);
+  expect(next.baseOffset).toBe(1n);
+  const sizes = rig.calls.flatMap(({ requests }) => requests.map(({ frame }) => frame.length));
+  expect(Math.max(...sizes)).toBeLessThan(4 << 20);
+  const [{ value }] = recordsOf(await rig.client.fetch('u', 0, { partition: 7 }));
+  expect([value === 'u7'.repeat(300_000), rig.count('get', 'journal-get')]).toEqual([true, 0]);
+});
+
 test('idle Fetches in any order, heartbeats, unchanged commits and look-ups cost no call', async (context) => {
   const rig = await rigFor(context);
   await rig.client.createTopic('t', 2);
