@@ -13,6 +13,7 @@ export interface Edit {
 
 /** Limits that are shrunk, so that a few kilobytes of records reach every path that terabytes would. */
 const SMALL: Record<string, Record<string, string | number>> = {
+  'core/calls/stage.ts': { PART_BYTES: 600 },
   'core/journal/replica.ts': { HEAD_PREFIX_BYTES: 700, MANY_ENTRIES: 50 },
   'core/log/caps.ts': { YOUNG_EXTENTS: '{ soft: 40, hard: 70 }' },
   'core/log/load.ts': { MAX_GAP_BYTES: 300 },
@@ -34,7 +35,10 @@ const SMALL: Record<string, Record<string, string | number>> = {
   'core/maintenance/stretches.ts': { SETTLED_BYTES: 700 },
   'core/maintenance/sweep.ts': { STEP_KEYS: 30 },
   'core/state/state.ts': { MAX_RECENT_ENTRIES: 12 },
+  'shim/backlog.ts': { STARVED_INLINE_BYTES: 800 },
+  'shim/commit-lane.ts': { FULL_BYTES: 2500 },
   'shim/held.ts': { MAX_OBJECTS: 6 },
+  'shim/stage-lane.ts': { FULL_BYTES: 1200 },
   // These only spare each new shim two large allocations.
   'shim/login-pace.ts': { MAX_ADDRESSES: 8 },
   'shim/throttle.ts': { MAX_BUCKETS: 8 },

@@ -58,6 +58,7 @@ export class Store {
     const inBucket = bucketJournal(blobs);
     const journal: Journal = {
       ...inBucket,
+      billed: plan.billed && plan.journal === 'bucket',
       inlineBytes: plan.inlineBytes,
       maxEntryBytes: plan.maxEntryBytes,
       async append(sequence, entry) {
