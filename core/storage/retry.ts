@@ -1,6 +1,7 @@
 /** The one retry policy of every engine. The SDKs' own are switched off, so that tries do not multiply. */
 import { messageOf } from '../host.ts';
-import { StorageSetupError } from './ports.ts';
+import type { Chunks } from '../protocol/bytes.ts';
+import { type Blobs, StorageSetupError } from './ports.ts';
 
 /** The longest wait before each retry. The first is short, since the usual cause is a connection that went stale. */
 const BACKOFF_MS = [4, 40, 150, 500, 1500];
@@ -44,6 +45,26 @@ export function createOnce(
   create: () => Promise<boolean>,
 ): Promise<boolean> {
   return retry(async (isRetry) => (isRetry && (await exists()) ? false : create()));
+}
+
+/** A bucket's three calls on one object, from single tries. `put` gives false if `ifAbsent` finds the key taken. */
+export function retried(
+  retry: Retry,
+  put: (key: string, body: Chunks, ifAbsent: boolean) => Promise<boolean>,
+  get: Blobs['get'],
+): Pick<Blobs, 'put' | 'create' | 'get'> {
+  return {
+    async put(key, body) {
+      await retry(() => put(key, body, false));
+    },
+    create: (key, body) =>
+      createOnce(
+        retry,
+        () => get(key, { offset: 0, length: 0 }),
+        () => put(key, body, true),
+      ),
+    get: (key, range) => retry(() => get(key, range)),
+  };
 }
 
 /** The HTTP statuses that every service asks its clients to retry. */

@@ -55,7 +55,8 @@ describe('R2', () => {
     const put = vi
       .fn()
       .mockRejectedValue(new Error('put: Reduce your concurrent request rate for the same object. (10058)'));
-    expect(await r2Blobs({ put, head: async () => ({}) } as any, 'b').create('k', [])).toBe(false);
+    const get = async () => new Response('taken');
+    expect(await r2Blobs({ put, get } as any, 'b').create('k', [])).toBe(false);
     expect(put).toHaveBeenCalledOnce();
   });
 

@@ -7,7 +7,7 @@ import { randomUUID } from 'node:crypto';
 import { type Chunks, NO_BYTES } from '../../protocol/bytes.ts';
 import { crc32c } from '../../records/crc32c.ts';
 import { type Blobs, type ByteRange, type Env, StorageSetupError } from '../ports.ts';
-import { createOnce, isPassingStatus, retrier, type Verdict } from '../retry.ts';
+import { isPassingStatus, retried, retrier, type Verdict } from '../retry.ts';
 import { checksumText, gather, groupsOf, rangeHeader } from '../slices.ts';
 import { googleHeaders } from './google-credentials.ts';
 
@@ -61,7 +61,8 @@ export function gcsBlobs(bucket: string, env: Env): Blobs {
   }
 
   /** The server checks the body against the CRC before it stores anything. */
-  async function put(name: string, chunks: Chunks, condition = ''): Promise<boolean> {
+  async function put(name: string, chunks: Chunks, ifAbsent: boolean): Promise<boolean> {
+    const condition = ifAbsent ? '&ifGenerationMatch=0' : '';
     const checksum = chunks.reduce((crc, chunk) => crc32c(chunk, crc), 0);
     const boundary = randomUUID();
     const part = (type: string): string => `--${boundary}\r\nContent-Type: application/${type}\r\n\r\n`;
@@ -91,16 +92,7 @@ export function gcsBlobs(bucket: string, env: Env): Blobs {
   return {
     url,
     billed: true,
-    async put(key, body) {
-      await retry(() => put(key, body));
-    },
-    create: (key, body) =>
-      createOnce(
-        retry,
-        () => get(key, { offset: 0, length: 0 }),
-        () => put(key, body, '&ifGenerationMatch=0'),
-      ),
-    get: (key, range) => retry(() => get(key, range)),
+    ...retried(retry, put, get),
     list: (prefix, { after, limit = Infinity } = {}) =>
       gather(limit, async (wanted, pageToken) => {
         // `startOffset` includes the key that it names, so one more is asked for.

@@ -1,8 +1,8 @@
 /** An R2 bucket, through a Worker's binding. */
 import { messageOf } from '../../host.ts';
-import { join, NO_BYTES } from '../../protocol/bytes.ts';
+import { type Chunks, join, NO_BYTES } from '../../protocol/bytes.ts';
 import type { Blobs, ByteRange } from '../ports.ts';
-import { createOnce, retrier, type Verdict } from '../retry.ts';
+import { retried, retrier, type Verdict } from '../retry.ts';
 import { gather, groupsOf, PAGE_KEYS } from '../slices.ts';
 
 /** The part of Cloudflare's `R2Bucket` that the engine uses. */
@@ -23,6 +23,11 @@ export function r2Blobs(bucket: R2Binding, bucketName: string): Blobs {
   const url = `s3://${bucketName}/`;
   const retry = retrier(url, judge);
 
+  async function put(key: string, body: Chunks, ifAbsent: boolean): Promise<boolean> {
+    const options = ifAbsent ? { onlyIf: new Headers({ 'if-none-match': '*' }) } : undefined;
+    return (await bucket.put(key, join(body), options)) !== null;
+  }
+
   async function get(key: string, range?: ByteRange): Promise<Uint8Array | undefined> {
     // R2 refuses an empty range.
     const asked = range && { offset: range.offset, length: Math.min(Math.max(range.length, 1), 2 ** 32) };
@@ -40,16 +45,7 @@ export function r2Blobs(bucket: R2Binding, bucketName: string): Blobs {
   return {
     url,
     billed: true,
-    async put(key, body) {
-      await retry(() => bucket.put(key, join(body)));
-    },
-    create: (key, body) =>
-      createOnce(
-        retry,
-        () => bucket.head(key),
-        async () => (await bucket.put(key, join(body), { onlyIf: new Headers({ 'if-none-match': '*' }) })) !== null,
-      ),
-    get: (key, range) => retry(() => get(key, range)),
+    ...retried(retry, put, get),
     list: (prefix, { after, limit = Infinity } = {}) =>
       gather(limit, async (wanted, cursor) => {
         const start = cursor ? { cursor } : { startAfter: after || undefined };

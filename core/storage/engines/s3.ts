@@ -10,7 +10,7 @@ import {
 } from '@aws-sdk/client-s3';
 import { type Chunks, collect, join, NO_BYTES, sizeOf } from '../../protocol/bytes.ts';
 import type { BlobInfo, Blobs, ByteRange, Env } from '../ports.ts';
-import { createOnce, retrier, type Verdict } from '../retry.ts';
+import { retried, retrier, type Verdict } from '../retry.ts';
 import { checksumText, gather, groupsOf, PAGE_KEYS, rangeHeader, selectListed, sliced } from '../slices.ts';
 import { type AwsError, awsSettings, judgeAws, statusOf } from './aws.ts';
 
@@ -36,12 +36,15 @@ export function s3Blobs(Bucket: string, env: Env): Blobs & { close(): void } {
     responseChecksumValidation: 'WHEN_REQUIRED',
     // `Expect: 100-continue` costs a round trip, and the SDK opens a new connection for it.
     expectContinueHeader: false,
+    // Or else it prints that it does not retry a stream, whenever one is refused. Retries are made here.
+    logger: { debug: ignore, info: ignore, warn: ignore, error: ignore },
   });
   const takesChecksums = env.AWS_REQUEST_CHECKSUM_CALCULATION?.toLowerCase() !== 'when_required';
   const url = `s3://${Bucket}/`;
   const retry = retrier(url, judge);
 
-  async function put(Key: string, body: Chunks, IfNoneMatch?: string): Promise<boolean> {
+  async function put(Key: string, body: Chunks, ifAbsent: boolean): Promise<boolean> {
+    const IfNoneMatch = ifAbsent ? '*' : undefined;
     const ContentLength = sizeOf(body);
     // Only a body that is not signed can be a stream.
     const Body = takesChecksums && ContentLength > PIECE_BYTES ? Readable.from(piecesOf(body)) : join(body);
@@ -92,16 +95,7 @@ export function s3Blobs(Bucket: string, env: Env): Blobs & { close(): void } {
   return {
     url,
     billed: true,
-    async put(key, body) {
-      await retry(() => put(key, body));
-    },
-    create: (key, body) =>
-      createOnce(
-        retry,
-        () => get(key, { offset: 0, length: 0 }),
-        () => put(key, body, '*'),
-      ),
-    get: (key, range) => retry(() => get(key, range)),
+    ...retried(retry, put, get),
     async list(prefix, options = {}) {
       if (!isDirectory) return list(prefix, options.after || undefined, options.limit ?? Infinity);
       // A directory bucket lists only whole folders, from their start and in no order.
@@ -114,6 +108,8 @@ export function s3Blobs(Bucket: string, env: Env): Blobs & { close(): void } {
     close: () => client.destroy(),
   };
 }
+
+function ignore(): void {}
 
 function* piecesOf(body: Chunks): Iterable<Uint8Array> {
   const sizeBytes = sizeOf(body);
