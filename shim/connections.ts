@@ -1,7 +1,7 @@
 /** Every connection, and the bound on the memory that their requests take (rule 9). */
 
 import type { Host } from '../core/host.ts';
-import { Bucket } from './bucket.ts';
+import { TokenBucket } from '../core/token-bucket.ts';
 import type { Connection } from './connection.ts';
 
 /** No one connection takes more than this share. */
@@ -29,7 +29,7 @@ export class Connections {
   private strangerCount = 0;
   /** Those that have not read what they were sent, and since when; oldest first. */
   private readonly clogged = new Map<Connection, number>();
-  private readonly logs = new Bucket(LOG_BURST_MS);
+  private readonly logs = new TokenBucket(LOG_BURST_MS);
   private readonly paused = new Set<Connection>();
   private readonly counted = new Map<Connection, number>();
   private bufferedBytes = 0;
@@ -135,9 +135,7 @@ export class Connections {
 
   /** Logs what a client did wrong, unless much has been logged lately. */
   warn(message: string, client: string): void {
-    if (this.logs.readyAtMs > this.host.now()) return;
-    this.logs.spend(LOG_COST_MS, this.host.now());
-    this.host.log('warn', message, { client });
+    if (this.logs.take(LOG_COST_MS, this.host.now())) this.host.log('warn', message, { client });
   }
 
   private mayRead(connection: Connection): boolean {

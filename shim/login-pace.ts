@@ -1,6 +1,6 @@
 /** Bounds the calls that strangers cause, since each costs money. One who does log in gives its share back. */
 import { LRUCache } from 'lru-cache';
-import { Bucket } from './bucket.ts';
+import { TokenBucket } from '../core/token-bucket.ts';
 import type { Connection } from './connection.ts';
 
 /** Addresses that keep failing queue apart and more slowly, so that they delay nobody else. */
@@ -14,11 +14,11 @@ const FAILURE_BURST_MS = 50 * FAILURE_COST_MS;
 const MAX_ADDRESSES = 10_000;
 
 export class LoginPace {
-  private readonly calls: Record<LoginQueue, Bucket> = {
-    login: new Bucket(BURST_CALLS.login * CALL_COST_MS.login),
-    suspect: new Bucket(BURST_CALLS.suspect * CALL_COST_MS.suspect),
+  private readonly calls: Record<LoginQueue, TokenBucket> = {
+    login: new TokenBucket(BURST_CALLS.login * CALL_COST_MS.login),
+    suspect: new TokenBucket(BURST_CALLS.suspect * CALL_COST_MS.suspect),
   };
-  private readonly failures = new LRUCache<string, Bucket>({ max: MAX_ADDRESSES });
+  private readonly failures = new LRUCache<string, TokenBucket>({ max: MAX_ADDRESSES });
   /** The part of each call that a connection has been charged. */
   private readonly shares = new WeakMap<Connection, Record<LoginQueue, number>>();
 
@@ -49,7 +49,7 @@ export class LoginPace {
   /** A connection that cost nothing, such as a load balancer's check, is not held against its address. */
   closed(connection: Connection, nowMs: number): void {
     if (!this.shares.delete(connection)) return;
-    const bucket = this.failures.get(connection.link.address) ?? new Bucket(FAILURE_BURST_MS);
+    const bucket = this.failures.get(connection.link.address) ?? new TokenBucket(FAILURE_BURST_MS);
     // However long it has been failing, an address is forgiven soon after it stops.
     if (bucket.readyAtMs < nowMs + FAILURE_BURST_MS) bucket.spend(FAILURE_COST_MS, nowMs);
     this.failures.set(connection.link.address, bucket);

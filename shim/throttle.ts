@@ -7,7 +7,7 @@ import { type Shape, within } from '../core/protocol/field.ts';
 import { decodeResponse, encodeResponse, SIZE_BYTES } from '../core/protocol/frames.ts';
 import { Fetch } from '../core/protocol/messages/fetch.ts';
 import { apiByKey } from '../core/protocol/messages/index.ts';
-import { Bucket } from './bucket.ts';
+import { TokenBucket } from '../core/token-bucket.ts';
 import type { Request } from './connection.ts';
 
 const BURST_MS = 1000;
@@ -32,7 +32,7 @@ export function withThrottleTime(frame: Chunks, request: Request, throttleTimeMs
 }
 
 export class Throttle {
-  private readonly buckets = new LRUCache<string, { perSecond: number; bucket: Bucket }>({ max: MAX_BUCKETS });
+  private readonly buckets = new LRUCache<string, { perSecond: number; bucket: TokenBucket }>({ max: MAX_BUCKETS });
 
   /** How long the client must now hold back. */
   charge(charges: readonly Charge[], request: Request, reply: Chunks, nowMs: number): number {
@@ -40,7 +40,7 @@ export class Throttle {
     for (const { bucket: name, perSecond, measure, amount } of charges) {
       const kept = this.buckets.get(name);
       // A debt from a lower quota must not outlast it.
-      const bucket = kept?.perSecond === perSecond ? kept.bucket : new Bucket(BURST_MS);
+      const bucket = kept?.perSecond === perSecond ? kept.bucket : new TokenBucket(BURST_MS);
       if (bucket !== kept?.bucket) this.buckets.set(name, { perSecond, bucket });
       const bytes = measure === Measure.requestBytes ? request.frame.length : sizeOf(reply);
       bucket.spend(((measure === Measure.amount ? amount : bytes) * 1000) / perSecond, nowMs);

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Cluster } from '../cluster.ts';
 import type { Draft } from '../state/draft.ts';
+import { TokenBucket } from '../token-bucket.ts';
 import { derived, type Login, LoginError, secretLogin } from './login.ts';
 import {
   DEFAULT_ITERATIONS,
@@ -17,9 +18,9 @@ import { Credentials } from './users.ts';
 
 export const WRONG_PASSWORD = 'the user or the password is wrong';
 
-/** Salting takes some milliseconds of CPU, and anyone can ask for it. */
-const SALTINGS_PER_SECOND = 50;
-const SALTING_BURST = 100;
+/** Salting takes some milliseconds of CPU, and anyone can ask for it: so 50 a second, after 100. */
+const SALTING_COST_MS = 20;
+const SALTING_BURST_MS = 99 * SALTING_COST_MS;
 const MAX_REMEMBERED = 10_000;
 const MAX_PASSWORD_LENGTH = 4096;
 
@@ -39,7 +40,7 @@ interface Memory {
   /** Digests of the passwords that were right, each with its credential, so that they are salted once. */
   verified: LRUCache<string, true>;
   secretKeys: Map<ScramMechanism, ScramKeys>;
-  paidUntilMs: number;
+  saltings: TokenBucket;
 }
 
 const memories = new WeakMap<Cluster, Memory>();
@@ -47,7 +48,11 @@ const memories = new WeakMap<Cluster, Memory>();
 function memoryOf(cluster: Cluster): Memory {
   let memory = memories.get(cluster);
   if (!memory) {
-    memory = { verified: new LRUCache({ max: MAX_REMEMBERED }), secretKeys: new Map(), paidUntilMs: 0 };
+    memory = {
+      verified: new LRUCache({ max: MAX_REMEMBERED }),
+      secretKeys: new Map(),
+      saltings: new TokenBucket(SALTING_BURST_MS),
+    };
     memories.set(cluster, memory);
   }
   return memory;
@@ -74,13 +79,6 @@ export async function verifierOf(
   return { ...made, ...keys };
 }
 
-function spendSalting(memory: Memory, nowMs: number): void {
-  const costMs = 1000 / SALTINGS_PER_SECOND;
-  const paidUntilMs = Math.max(memory.paidUntilMs, nowMs) + costMs;
-  if (paidUntilMs > nowMs + SALTING_BURST * costMs) throw new BusyError('too many passwords are being checked');
-  memory.paidUntilMs = paidUntilMs;
-}
-
 /** For PLAIN and HTTP Basic: either of a user's credentials will do. Throws a LoginError or a BusyError. */
 export async function checkPassword(cluster: Cluster, draft: Draft, user: string, password: string): Promise<Login> {
   if (password.length > MAX_PASSWORD_LENGTH) throw new LoginError(WRONG_PASSWORD);
@@ -96,7 +94,8 @@ export async function checkPassword(cluster: Cluster, draft: Draft, user: string
   );
   const known = candidates.find(({ digest }) => memory.verified.get(digest));
   if (known?.login) return known.login;
-  spendSalting(memory, cluster.host.now());
+  if (!memory.saltings.take(SALTING_COST_MS, cluster.host.now()))
+    throw new BusyError('too many passwords are being checked');
   for (const { mechanism, salt, iterations, storedKey, digest, login } of candidates) {
     const given = scramKeys(mechanism, await saltPassword(mechanism, password, salt, iterations));
     if (!login || !sameSecret(given.storedKey, storedKey)) continue;

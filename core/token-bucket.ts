@@ -1,5 +1,5 @@
 /** A token bucket, kept as the time up to which its rate has paid for what was spent. */
-export class Bucket {
+export class TokenBucket {
   private paidUntilMs = 0;
   private readonly burstMs: number;
 
@@ -15,6 +15,13 @@ export class Bucket {
 
   spend(costMs: number, nowMs: number): void {
     this.paidUntilMs = Math.max(this.paidUntilMs, nowMs) + costMs;
+  }
+
+  /** Spends only if there is no debt beyond the burst, and says whether it has. */
+  take(costMs: number, nowMs: number): boolean {
+    if (this.readyAtMs > nowMs) return false;
+    this.spend(costMs, nowMs);
+    return true;
   }
 
   refund(costMs: number): void {
