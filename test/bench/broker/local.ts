@@ -1,7 +1,5 @@
 /** Wadi on a local folder, beside Apache Kafka on the same disk. */
-import { createServer } from 'node:http';
 import { Producer } from '../../../client/producer.ts';
-import { bind } from '../../../shim/listener.ts';
 import { franzGo, java, kcat, load, type Workload } from './clients.ts';
 import { dropTopic, MB, measure } from './measure.ts';
 import {
@@ -167,24 +165,4 @@ export async function platforms(runs: number): Promise<void> {
       row(peer.name, spread(taken.produce), spread(taken.consume), median(taken.producePerCpu));
     });
   }
-}
-
-/** In memory, where nothing else hides what exporting costs. */
-export async function telemetry(runs: number): Promise<void> {
-  const collector = createServer((request, response) => request.resume().on('end', () => response.end()));
-  const { port } = await bind(collector, { host: '127.0.0.1', port: 0 });
-  const memory = { env: { STORAGE_ENGINE: 'memory://' }, stop() {} };
-  const exporting = await wadi(memory, { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${port}` });
-  await using([await wadi(memory), { ...exporting, name: 'Wadi, exporting every span' }], async (...peers) => {
-    const row = table(
-      'Telemetry, with franz-go: 1 KiB records, 64 partitions',
-      'Broker',
-      'Produce, MB/s',
-      'Consume, MB/s',
-    );
-    await measure(peers, franzGo, HEADLINE, 1);
-    for (const [at, taken] of (await measure(peers, franzGo, HEADLINE, runs)).entries())
-      row(peers[at].name, spread(taken.produce), spread(taken.consume));
-  });
-  collector.close();
 }

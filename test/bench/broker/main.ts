@@ -2,7 +2,8 @@
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { cost, flush, latency, s3, soak } from './bucket.ts';
-import { grid, local, platforms, telemetry } from './local.ts';
+import { grid, local, platforms } from './local.ts';
+import { telemetry } from './telemetry.ts';
 
 const SUITES: Record<string, (runs: number) => Promise<void>> = {
   local,
