@@ -30,7 +30,10 @@ function checkShared({ AWS_LAMBDA_FUNCTION_NAME, STORAGE_ENGINE, JOURNAL }: Env)
 async function cluster(): Promise<Cluster> {
   if (opened) return opened;
   checkShared(process.env);
-  opened = await openCluster(await withSecrets(process.env));
+  const env = await withSecrets(process.env);
+  const made = await openCluster(env);
+  telemetry = await Telemetry.start('wadi-function', env, made.host.log);
+  opened = made;
   return opened;
 }
 
@@ -57,7 +60,7 @@ async function serve(event: Event): Promise<InvokePayload | APIGatewayProxyResul
 
 /** An instance is frozen as soon as it has answered, so its spans leave first. */
 export async function handler(event: Event): ReturnType<typeof serve> {
-  telemetry ??= await Telemetry.start('wadi-function', process.env, (await cluster()).host.log);
+  await cluster();
   return serve(event).finally(() => telemetry?.flush());
 }
 

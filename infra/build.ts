@@ -34,7 +34,7 @@ async function worker(): Promise<void> {
     entryPoints: { worker: 'functions/worker.ts' },
     conditions: ['workerd', 'worker'],
     // Parts of OpenTelemetry are CommonJS, and require these.
-    external: ['node:*', 'async_hooks', 'events', 'http', 'url'],
+    external: ['node:*', 'http', 'url'],
     banner: { js: 'const require = (name) => process.getBuiltinModule(name);' },
     loader: { '.wasm': 'copy' },
     assetNames: '[name]',

@@ -1,13 +1,15 @@
 /** A shim's counts, and the cluster's gauges, as OpenTelemetry instruments. */
-import type { Attributes, Meter } from '@opentelemetry/api';
+
+import type { Meter } from '@opentelemetry/api';
 import { CallKind, CONFLICT, type Gauges } from '../core/bundle/format.ts';
 import { secondsHistogram } from '../core/telemetry/histogram.ts';
+import type { Points, Readings } from '../core/telemetry/readings.ts';
 import type { Parts } from './replies.ts';
 
 /** Gauges cost a call, so they are asked for at most this often, and only after the journal has moved. */
 const GAUGES_MS = 10_000;
-
-type Points = [value: number, attributes?: Attributes][];
+/** While the function is down the shim's own counts matter most, so they do not wait for that call. */
+const PATIENCE_MS = 2000;
 
 function gaugeSource({ functions, host }: Parts): () => Promise<Gauges | null> {
   let asked: { atMs: number; position: number; gauges: Promise<Gauges | null> } | undefined;
@@ -23,24 +25,24 @@ function gaugeSource({ functions, host }: Parts): () => Promise<Gauges | null> {
       );
       asked = { atMs: host.now(), position, gauges };
     }
-    return asked.gauges;
+    const { gauges } = asked;
+    return new Promise((resolve) => {
+      const cancel = host.after(PATIENCE_MS, () => resolve(null));
+      gauges.then(resolve).finally(cancel);
+    });
   };
 }
 
-export function instrumentShim(meter: Meter, parts: Parts, startedAtMs: number): void {
+export function instrumentShim(meter: Meter, readings: Readings, parts: Parts, startedAtMs: number): void {
   const { functions, connections, host } = parts;
   const { tally } = functions;
   const counter = (name: string, description: string, label: string, sums: Map<string, number>): void =>
     meter.createObservableCounter(name, { description }).addCallback((result) => {
       for (const [key, sum] of sums) if (key !== CONFLICT) result.observe(sum, { [label]: key });
     });
-  const gauge = (name: string, description: string, points: () => Points | Promise<Points>): void =>
-    meter.createObservableGauge(name, { description }).addCallback(async (result) => {
-      for (const [value, attributes] of await points()) result.observe(value, attributes);
-    });
   const latest = gaugeSource(parts);
   const clusterGauge = (name: string, description: string, points: (gauges: Gauges) => Points): void =>
-    gauge(name, description, () => latest().then((gauges) => (gauges ? points(gauges) : [])));
+    readings.add(name, description, () => latest().then((gauges) => (gauges ? points(gauges) : [])));
 
   tally.durations = secondsHistogram(meter, 'wadi.request.duration', 'From reading a request to answering it');
   counter('wadi.requests', 'Kafka requests', 'api', tally.requests);
@@ -54,8 +56,8 @@ export function instrumentShim(meter: Meter, parts: Parts, startedAtMs: number):
   meter
     .createObservableCounter('wadi.journal.conflicts', { description: 'Appends that another writer won' })
     .addCallback((result) => result.observe(tally.storeRequests.get(CONFLICT) ?? 0));
-  gauge('wadi.connections', 'Open Kafka connections', () => [[connections.open.size]]);
-  gauge('wadi.uptime.seconds', 'Time since the shim started', () => [[(host.now() - startedAtMs) / 1000]]);
+  readings.add('wadi.connections', 'Open Kafka connections', () => [[connections.open.size]]);
+  readings.add('wadi.uptime.seconds', 'Time since the shim started', () => [[(host.now() - startedAtMs) / 1000]]);
   clusterGauge('wadi.group.lag', "Records after a group's offsets", ({ groupLags }) =>
     groupLags.map(({ records, ...at }) => [records, at]),
   );

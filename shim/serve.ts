@@ -56,16 +56,17 @@ export async function serveShim(
     bufferBytes: settings.bufferSize,
     maxFrameBytes: settings.maxRequestSize,
   });
-  const telemetry = await Telemetry.start('wadi', env, host.log);
-  telemetry.instrument((meter) => shim.instrument(meter));
-  const status = statusListener(shim, telemetry);
-  const statusServer = createServer(status);
-  const open = async (): Promise<Listener> => {
+  const statusServer = createServer();
+  const open = async (): Promise<{ telemetry: Telemetry; status: RequestListener; listener: Listener }> => {
+    // A start that fails here is tried again, and must leave no exporter running.
     await shim.start();
-    if (settings.metricsUrl) await bind(statusServer, settings.metricsUrl);
-    return listen(settings.listenerUrl, (link) => shim.accept(link), options);
+    const telemetry = await Telemetry.start('wadi', env, host.log);
+    telemetry.instrument((meter, readings) => shim.instrument(meter, readings));
+    const status = statusListener(shim, telemetry);
+    if (settings.metricsUrl) await bind(statusServer.on('request', status), settings.metricsUrl);
+    return { telemetry, status, listener: await listen(settings.listenerUrl, (link) => shim.accept(link), options) };
   };
-  const listener = await open().catch((error: unknown) => {
+  const { telemetry, status, listener } = await open().catch((error: unknown) => {
     shim.stop();
     statusServer.close();
     throw error;

@@ -9,6 +9,7 @@ import { CallKind } from '../core/bundle/format.ts';
 import { type Host, messageOf } from '../core/host.ts';
 import { Fetch } from '../core/protocol/messages/fetch.ts';
 import { FrameSplitter } from '../core/protocol/splitter.ts';
+import type { Readings } from '../core/telemetry/readings.ts';
 import { backlogOf } from './backlog.ts';
 import { dress } from './bare-sasl.ts';
 import { CommitLane } from './commit-lane.ts';
@@ -86,8 +87,8 @@ export class Shim {
     return !connections.isDraining && (!functions.isFailing || connections.open.size === 0);
   }
 
-  instrument(meter: Meter): void {
-    instrumentShim(meter, this.parts, this.startedAtMs);
+  instrument(meter: Meter, readings: Readings): void {
+    instrumentShim(meter, readings, this.parts, this.startedAtMs);
   }
 
   /** Makes one call, which shows that the function and its store work, and learns what maintenance is owed. */

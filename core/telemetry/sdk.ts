@@ -1,25 +1,32 @@
 /** OpenTelemetry's SDK: OTLP exporters for what is configured, and a reader for Prometheus. */
 import { randomUUID } from 'node:crypto';
-import { context, type Meter, propagation } from '@opentelemetry/api';
-import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
-import { parseKeyPairsIntoRecord, setGlobalErrorHandler, W3CTraceContextPropagator } from '@opentelemetry/core';
+import type { Meter } from '@opentelemetry/api';
+import { parseKeyPairsIntoRecord, setGlobalErrorHandler } from '@opentelemetry/core';
 import { OTLPMetricExporter as JsonMetrics } from '@opentelemetry/exporter-metrics-otlp-http';
 import { OTLPMetricExporter as ProtobufMetrics } from '@opentelemetry/exporter-metrics-otlp-proto';
 import { PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import { OTLPTraceExporter as JsonTraces } from '@opentelemetry/exporter-trace-otlp-http';
 import { OTLPTraceExporter as ProtobufTraces } from '@opentelemetry/exporter-trace-otlp-proto';
 import { type Resource, resourceFromAttributes } from '@opentelemetry/resources';
-import { MeterProvider, MetricReader, PeriodicExportingMetricReader } from '@opentelemetry/sdk-metrics';
+import {
+  MeterProvider,
+  type MetricProducer,
+  MetricReader,
+  PeriodicExportingMetricReader,
+} from '@opentelemetry/sdk-metrics';
 import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { type Log, messageOf } from '../host.ts';
 import type { Env } from '../setting.ts';
 import { secondsHistogram } from './histogram.ts';
+import { Readings } from './readings.ts';
+import { Spans } from './spans.ts';
 import type { Destination } from './telemetry.ts';
-import { useTracer } from './tracing.ts';
+import { useSpans } from './tracing.ts';
 import { useStoreHistogram } from './usage.ts';
 
 export interface Sdk {
   readonly meter: Meter;
+  readonly readings: Readings;
   scrape(): Promise<string>;
   flush(): Promise<void>;
 }
@@ -47,16 +54,15 @@ function optionsOf(
 function startTracing(resource: Resource, to: Destination, env: Env): BasicTracerProvider {
   const exporter = new (to.isJson ? JsonTraces : ProtobufTraces)(optionsOf(to, env));
   const provider = new BasicTracerProvider({ resource, spanProcessors: [new BatchSpanProcessor(exporter)] });
-  context.setGlobalContextManager(new AsyncLocalStorageContextManager());
-  propagation.setGlobalPropagator(new W3CTraceContextPropagator());
-  useTracer(provider.getTracer('wadi'));
+  useSpans(new Spans(provider.getTracer('wadi'), !env.OTEL_TRACES_SAMPLER));
   return provider;
 }
 
-function pushingReader(to: Destination, env: Env): MetricReader {
+function pushingReader(to: Destination, env: Env, producer: MetricProducer): MetricReader {
   const exporter = new (to.isJson ? JsonMetrics : ProtobufMetrics)(optionsOf(to, env));
   return new PeriodicExportingMetricReader({
     exporter,
+    metricProducers: [producer],
     exportIntervalMillis: Number(env.OTEL_METRIC_EXPORT_INTERVAL) || DEFAULT_INTERVAL_MS,
   });
 }
@@ -76,16 +82,20 @@ export function startSdk(
     ...(env.OTEL_SERVICE_NAME && { 'service.name': env.OTEL_SERVICE_NAME }),
   });
   const traces = to.traces && startTracing(resource, to.traces, env);
-  const pulled = new PulledReader();
+  const readings = new Readings(resource);
+  const pulled = new PulledReader({ metricProducers: [readings] });
+  // The SDK keeps whatever one reader collects until the other has collected too, and nobody may ever scrape.
+  const afterPulling = { collect: () => pulled.collect().then(() => readings.collect()) };
   const metrics = new MeterProvider({
     resource,
-    readers: to.metrics ? [pulled, pushingReader(to.metrics, env)] : [pulled],
+    readers: to.metrics ? [pulled, pushingReader(to.metrics, env, afterPulling)] : [pulled],
   });
   const meter = metrics.getMeter('wadi');
   useStoreHistogram(secondsHistogram(meter, 'wadi.store.duration', 'How long the store takes to answer'));
   const serializer = new PrometheusSerializer('', false, undefined, false, true);
   return {
     meter,
+    readings,
     scrape: async () => serializer.serialize((await pulled.collect()).resourceMetrics),
     flush: async () => void (await Promise.all([traces?.forceFlush().catch(warn), metrics.forceFlush().catch(warn)])),
   };

@@ -1,7 +1,9 @@
 /** Sets up export for a process. The SDK is loaded only where something is exported or scraped. */
+
 import type { Meter } from '@opentelemetry/api';
 import type { Log } from '../host.ts';
 import { type Env, SettingError, type SettingList } from '../setting.ts';
+import type { Readings } from './readings.ts';
 import type { Sdk } from './sdk.ts';
 
 export const TELEMETRY_SETTINGS = {
@@ -38,10 +40,12 @@ function destinationOf(env: Env, signal: 'traces' | 'metrics'): Destination | un
   return { url, headers: setting('HEADERS') ?? '', isJson: protocol === 'http/json' };
 }
 
+type Instrument = (meter: Meter, readings: Readings) => void;
+
 export class Telemetry {
   private sdk: Sdk | undefined;
   private loading: Promise<Sdk> | undefined;
-  private readonly instruments: ((meter: Meter) => void)[] = [];
+  private readonly instruments: Instrument[] = [];
   private readonly load: () => Promise<Sdk>;
 
   private constructor(load: () => Promise<Sdk>) {
@@ -56,8 +60,8 @@ export class Telemetry {
   }
 
   /** `make` is called now, or when the SDK is first needed. */
-  instrument(make: (meter: Meter) => void): void {
-    if (this.sdk) make(this.sdk.meter);
+  instrument(make: Instrument): void {
+    if (this.sdk) make(this.sdk.meter, this.sdk.readings);
     else this.instruments.push(make);
   }
 
@@ -74,7 +78,7 @@ export class Telemetry {
   private loaded(): Promise<Sdk> {
     this.loading ??= this.load().then((sdk) => {
       this.sdk = sdk;
-      for (const make of this.instruments) make(sdk.meter);
+      for (const make of this.instruments) make(sdk.meter, sdk.readings);
       return sdk;
     });
     return this.loading;

@@ -1,12 +1,6 @@
-/** Spans, through OpenTelemetry's API. Until an exporter is set up they cost one test each. */
-import { type Attributes, context, propagation, type SpanKind, SpanStatusCode, type Tracer } from '@opentelemetry/api';
-import { messageOf } from '../host.ts';
-
-let tracer: Tracer | undefined;
-
-export function useTracer(given: Tracer): void {
-  tracer = given;
-}
+/** Where work is traced. Until an exporter is set up, which loads `spans.ts`, each span costs one test. */
+import type { Attributes, SpanKind } from '@opentelemetry/api';
+import type { Spans } from './spans.ts';
 
 export interface SpanFacts {
   kind: SpanKind;
@@ -15,33 +9,22 @@ export interface SpanFacts {
   traceparent?: string;
 }
 
-/** Runs `work` in a span. It is given the span's own `traceparent`, to pass on; empty when nothing is traced. */
+let spans: Spans | undefined;
+
+export function useSpans(given: Spans): void {
+  spans = given;
+}
+
+/** Runs `work` in a span. It is given the span's own `traceparent`, to pass on; empty when nothing is exported. */
 export function traced<Result>(
   name: string,
   facts: SpanFacts,
   work: (traceparent: string) => Promise<Result>,
 ): Promise<Result> {
-  if (!tracer) return work('');
-  const parent = facts.traceparent ? propagation.extract(context.active(), facts) : context.active();
-  // A shim's calls start from timers that earlier calls set, and are no part of those.
-  const root = !facts.traceparent;
-  return tracer.startActiveSpan(name, { ...facts, root }, parent, async (span) => {
-    const carrier: { traceparent?: string } = {};
-    propagation.inject(context.active(), carrier);
-    try {
-      return await work(carrier.traceparent ?? '');
-    } catch (error) {
-      span.setStatus({ code: SpanStatusCode.ERROR, message: messageOf(error) });
-      throw error;
-    } finally {
-      span.end();
-    }
-  });
+  return spans ? spans.run(name, facts, work) : work('');
 }
 
-/** Records something that has just ended, inside the span that is under way. */
+/** Records something that has just ended, if a span is under way for it to be part of. */
 export function spanEnded(name: string, facts: SpanFacts, durationMs: number, hasFailed: boolean): void {
-  const span = tracer?.startSpan(name, { ...facts, startTime: Date.now() - durationMs });
-  if (hasFailed) span?.setStatus({ code: SpanStatusCode.ERROR });
-  span?.end();
+  spans?.ended(name, facts, durationMs, hasFailed);
 }

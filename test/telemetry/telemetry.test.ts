@@ -5,11 +5,13 @@ import { expect, test } from 'vitest';
 import { Cluster } from '../../client/cluster.ts';
 import { commitOffsets } from '../../client/offsets.ts';
 import { Producer } from '../../client/producer.ts';
+import { Telemetry } from '../../core/telemetry/telemetry.ts';
 import { freePort } from '../rig/ports.ts';
 import { run } from '../rig/process.ts';
 import { until } from '../rig/until.ts';
 import { startFunction, startShim, startWadi, WADI } from '../rig/wadi.ts';
 import { startWorker } from '../rig/worker.ts';
+import { open } from '../security/rig.ts';
 
 async function startCollector({ onTestFinished }) {
   const spans: any[] = [];
@@ -70,6 +72,48 @@ test('one trace runs from shim through function to store, and all is exported be
     expect.arrayContaining(['wadi.request.duration', 'wadi.store.duration', 'wadi.group.lag']),
   );
   expect([...tokens]).toEqual(['open sesame']);
+});
+
+test('a busy broker traces some calls of each kind, and each of those whole', async (context) => {
+  const CALLS = 150;
+  const traced = async (more) => {
+    const { spans, env } = await startCollector(context);
+    const broker = await startWadi({ ...env, ...more });
+    const startedAtMs = Date.now();
+    const user = await open(broker);
+    await user.createTopic('t');
+    for (let count = 0; count < CALLS; count++) await user.produce('t', ['v']);
+    const traceId = 'ab'.repeat(16);
+    await fetch(`${broker.httpUrl}/topics`, { headers: { traceparent: `00-${traceId}-${'cd'.repeat(8)}-01` } });
+    await broker.stop();
+    const named = (wanted) => spans.filter(({ name }) => name === wanted);
+    const traces = ['call commit', 'answer commit', 'store journal-append'].map((name) =>
+      named(name).filter((span) => named('call commit').some(({ traceId }) => traceId === span.traceId)),
+    );
+    expect(traces[1].map(({ parentSpanId }) => parentSpanId)).toEqual(traces[0].map(({ spanId }) => spanId));
+    // The first commit also checks the store, with appends of its own.
+    expect(traces[2].slice(-15).map(({ parentSpanId }) => parentSpanId)).toEqual(
+      traces[1].slice(-15).map(({ spanId }) => spanId),
+    );
+    expect(spans.filter(({ name, parentSpanId }) => !parentSpanId && !name.startsWith('call'))).toEqual([]);
+    expect(named('http GET')).toMatchObject([{ traceId }]);
+    return { count: traces[0].length, seconds: (Date.now() - startedAtMs) / 1000 };
+  };
+  const { count, seconds } = await traced({});
+  expect(count).toBeGreaterThanOrEqual(20);
+  expect(count).toBeLessThanOrEqual(21 + 2 * seconds);
+  expect((await traced({ OTEL_TRACES_SAMPLER: 'always_on' })).count).toBeGreaterThan(CALLS);
+  expect((await traced({ OTEL_TRACES_SAMPLER: 'parentbased_always_off' })).count).toBe(0);
+});
+
+test('a gauge has the series that exist now, however many there have been', async () => {
+  const telemetry = await Telemetry.start('wadi', {}, () => {});
+  let groups: string[] = [];
+  telemetry.instrument((_, readings) => readings.add('lag', '', () => groups.map((group) => [1, { group }])));
+  for (const round of 'abc') {
+    groups = Array.from({ length: 1500 }, (_, at) => `${round}${at}`);
+    expect((await telemetry.scrape()).match(/(?<=^lag\{group=")\w+/gm)).toEqual(groups);
+  }
 });
 
 test('a Worker exports after each request', async (context) => {
