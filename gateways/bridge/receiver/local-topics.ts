@@ -15,6 +15,8 @@ const CACHE_MS = 1000;
 export class LocalTopics {
   private readonly cluster: Cluster;
   private readonly looks = new LRUCache<string, Promise<TopicFacts>>({ max: MAX_CACHED, ttl: CACHE_MS });
+  /** Of each topic when it was last looked up. */
+  private readonly tags = new LRUCache<string, string>({ max: MAX_CACHED });
 
   constructor(cluster: Cluster) {
     this.cluster = cluster;
@@ -22,7 +24,7 @@ export class LocalTopics {
 
   /** One that exists keeps its number of partitions. */
   ensure(name: string, partitions: number): Promise<TopicFacts> {
-    const look = this.looks.get(name) ?? this.lookUp(name, partitions);
+    const look = this.looks.get(name) ?? this.lookUp(name, partitions).then((topic) => this.note(topic));
     this.looks.set(name, look, { noUpdateTTL: true });
     return look;
   }
@@ -33,6 +35,19 @@ export class LocalTopics {
     const outcomes = await createPartitions(this.cluster, [{ name, count }]);
     succeeded(outcomes.filter(({ error }) => !hasCode(error, ErrorCode.INVALID_PARTITIONS)));
     this.looks.delete(name);
+  }
+
+  /** Whether one has been deleted, or made again, since it was looked up. Throws at once if Wadi is away. */
+  async haveChanged(): Promise<boolean> {
+    const { topics } = await this.cluster.refresh([...this.tags.keys()]);
+    const changed = topics.map(factsOf).filter(({ name, tag }) => this.tags.has(name) && this.tags.get(name) !== tag);
+    for (const { name } of changed) this.tags.delete(name);
+    return changed.length > 0;
+  }
+
+  private note(topic: TopicFacts): TopicFacts {
+    this.tags.set(topic.name, topic.tag);
+    return topic;
   }
 
   private async lookUp(name: string, partitions: number): Promise<TopicFacts> {

@@ -39,6 +39,7 @@ export class Receiver implements RunningLink {
   private firstTags: Set<string> | undefined;
   private isAssigned = false;
   private fault: string | undefined;
+  private wadiFault: string | undefined;
   private isStopping = false;
 
   constructor(link: Link<ReceiverAttributes>, parts: Parts) {
@@ -76,7 +77,8 @@ export class Receiver implements RunningLink {
     if (bound.stopped) return { state: 'stopped', reason: bound.stopped };
     if (!isActive(bound)) return { state: 'down', reason: 'localTopic is empty' };
     const missing = this.isMissing(bound) ? 'the topic does not exist, is excluded, or may not be read' : undefined;
-    const reason = this.connected?.source.fault ?? this.fault ?? own.find(({ fault }) => fault)?.fault ?? missing;
+    const reason =
+      this.connected?.source.fault ?? this.fault ?? this.wadiFault ?? own.find(({ fault }) => fault)?.fault ?? missing;
     if (reason) return { state: 'down', reason };
     const isSettled = this.isAssigned || this.subscribed?.size === 0;
     return { state: isSettled && own.every(({ copy }) => copy) ? 'up' : 'starting' };
@@ -149,6 +151,7 @@ export class Receiver implements RunningLink {
       if (Date.now() - publishedMs >= PUBLISH_MS) {
         publishedMs = Date.now();
         this.publish(source, holdings.all);
+        void this.checkWadi(holdings);
       }
       await this.bell.wait(TICK_MS);
     }
@@ -185,6 +188,16 @@ export class Receiver implements RunningLink {
     const spans = idle.length > 0 ? await source.spans(idle.map(positionOf)) : [];
     for (const [index, holding] of idle.entries()) {
       holding.lag = Math.max(0, spans[index].end - positionOf(holding).offset);
+    }
+  }
+
+  /** Copies hide an outage for as long as they retry, and would go on with what they knew of a topic that is gone. */
+  private async checkWadi(holdings: Holdings): Promise<void> {
+    try {
+      if (await this.topics.haveChanged()) for (const holding of holdings.all) holdings.add(holding, holding.bound);
+      this.wadiFault = undefined;
+    } catch (error) {
+      this.wadiFault = `Wadi: ${messageOf(error)}`;
     }
   }
 

@@ -60,7 +60,7 @@ export class NativeSink implements Sink {
 
   send({ key, value, timestamp, headers }: Message, partition: number): void {
     if (headers !== this.last.headers) {
-      // The binding has no way to say that a header's value is null.
+      // The binding refuses null, but bytes with no memory behind them reach librdkafka as a null pointer.
       const native = headers.map((header) => ({ [header.key]: header.value ?? NO_BYTES }));
       this.last = { headers, native: native.length > 0 ? native : undefined };
     }

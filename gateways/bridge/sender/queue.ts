@@ -67,7 +67,9 @@ export class Queue {
   }
 
   observe(): Observation {
-    const fault = this.condition.state === 'up' ? this.sink?.fault : undefined;
+    const { lapse } = this.member;
+    const wadiFault = lapse instanceof ConnectionError ? `Wadi: ${lapse.message}` : undefined;
+    const fault = this.condition.state === 'up' ? (this.sink?.fault ?? wadiFault) : undefined;
     let lag = 0;
     for (const [partition, offset] of this.positions) lag += Math.max(0, (this.ends.get(partition) ?? 0) - offset);
     const partitions = this.condition.state === 'up' ? this.positions.size : 0;
@@ -147,7 +149,6 @@ export class Queue {
       isOver,
     }).run();
     if (sink.isBroken) throw new Error(sink.fault);
-    if (member.lapse instanceof ConnectionError) throw new Error(`Wadi: ${member.lapse.message}`);
   }
 
   /** Commits the first ones at once, or a restart would choose a later end. */
