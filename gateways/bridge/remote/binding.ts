@@ -4,7 +4,7 @@ import type { PartitionOffset, TopicPartition } from '../../../client/partitions
 import { messageOf } from '../../../core/host.ts';
 
 export type Properties = Record<string, unknown>;
-export type NativeError = Error & { code: number; isFatal?: boolean };
+export type NativeError = Error & { code: number };
 export type Done<Result = void> = (error: NativeError | null | undefined, result: Result) => void;
 /** One header is an object with one property. */
 export type NativeHeader = Record<string, Uint8Array>;
@@ -86,7 +86,7 @@ export interface Binding {
 }
 
 /** librdkafka's own codes. Those above 0 are Kafka's. */
-export const NativeCode = { allBrokersDown: -187, timedOut: -185, assign: -175, fatal: -150 } as const;
+export const NativeCode = { timedOut: -185, assign: -175 } as const;
 
 const PACKAGE = '@confluentinc/kafka-javascript';
 

@@ -10,32 +10,45 @@ import {
   type Done,
   type NativeAdmin,
   type NativeClient,
-  NativeCode,
   type NativeError,
   type NativeTopic,
 } from './binding.ts';
 import type { TopicFacts } from './ports.ts';
 
 export const CALL_TIMEOUT_MS = 10_000;
-/** Each blocks one of Node's four worker threads, which records pass through as well. */
-const MAX_SLOW_CALLS = 2;
-const WARNING = 4;
+const [ERROR, WARNING] = [3, 4];
+/** The binding keeps only the text of an error event. */
+const FATAL = /fatal error/i;
 
 interface Statistics {
   brokers: Record<string, { state: string; nodename: string }>;
 }
 
-const lanes: Promise<unknown>[] = Array.from({ length: MAX_SLOW_CALLS }, () => Promise.resolve());
-const waiting = lanes.map(() => 0);
+/** Runs a few calls at once, and the rest in turn. */
+class Lanes {
+  private readonly tails: Promise<unknown>[];
+  private readonly lengths: number[];
 
-/** Makes a call that waits for the network, behind as few others as can be. */
-export function slowCall<Result>(call: (done: Done<Result>) => void): Promise<Result> {
-  const lane = waiting.indexOf(Math.min(...waiting));
-  waiting[lane]++;
-  const result = lanes[lane].then(() => called(call)).finally(() => waiting[lane]--);
-  lanes[lane] = result.catch(() => {});
-  return result;
+  constructor(count: number) {
+    this.tails = Array.from({ length: count }, () => Promise.resolve());
+    this.lengths = this.tails.map(() => 0);
+  }
+
+  run<Result>(call: (done: Done<Result>) => void): Promise<Result> {
+    const lane = this.lengths.indexOf(Math.min(...this.lengths));
+    this.lengths[lane]++;
+    const result = this.tails[lane].then(() => called(call)).finally(() => this.lengths[lane]--);
+    this.tails[lane] = result.catch(() => {});
+    return result;
+  }
 }
+
+/**
+ * A call that waits for the network blocks one of Node's four worker threads. One is kept free for the records, and one
+ * for clusters that are connected, so that links which cannot log in hold up neither.
+ */
+const CONNECTS = new Lanes(2);
+const QUESTIONS = new Lanes(1);
 
 /** Finds a cluster that is away without holding a thread, and says why in plain words. */
 export async function requireReachable(brokers: readonly Address[]): Promise<void> {
@@ -60,6 +73,7 @@ export class Client<Native extends NativeClient> {
   private ownAdmin: NativeAdmin | undefined;
   /** The last thing that went wrong. It counts only while no broker is connected. */
   private trouble: string | undefined;
+  /** Why there is no OAuth token or Kerberos ticket. */
   private tokenTrouble: string | undefined;
   private isClosing = false;
   private readonly calls = new Set<Promise<unknown>>();
@@ -75,8 +89,9 @@ export class Client<Native extends NativeClient> {
     });
     native.on('event.log', ({ severity, fac, message }) => {
       // A connection's failures repeat at every attempt, and the link's state tells of them once.
-      const isFailure = fac === 'FAIL';
-      if (isFailure && !this.isBroken) this.trouble = message;
+      const isFailure = fac === 'FAIL' || (fac === 'SASLREFRESH' && severity <= ERROR);
+      if (fac === 'FAIL' && !this.isBroken) this.trouble = message.replace(/ \(after \d+ms.*/s, '');
+      else if (isFailure) this.tokenTrouble = message;
       log(severity <= WARNING && !isFailure ? 'warn' : 'debug', message, { facility: fac });
     });
     native.on('event.error', (error) => this.note(error));
@@ -96,14 +111,15 @@ export class Client<Native extends NativeClient> {
 
   /** With a topic, the cluster is asked to create it if it may. */
   async connect(topic?: string): Promise<void> {
-    await this.ask((done) => this.native.connect({ topic, allTopics: false, timeout: CALL_TIMEOUT_MS }, done));
-    this.trouble = undefined;
+    const options = { topic, allTopics: false, timeout: CALL_TIMEOUT_MS };
+    await this.ask((done) => this.native.connect(options, done), CONNECTS);
+    this.trouble = this.tokenTrouble = undefined;
   }
 
-  /** A slow call, whose failure is given the cause that librdkafka only logs. */
-  async ask<Result>(call: (done: Done<Result>) => void): Promise<Result> {
-    const asked = slowCall<Result>((done) => {
-      if (this.isClosing) throw new Error('the client is closed');
+  /** A call that waits for the network. Its failure is given the cause that librdkafka only logs. */
+  async ask<Result>(call: (done: Done<Result>) => void, lanes = QUESTIONS): Promise<Result> {
+    const asked = lanes.run<Result>((done) => {
+      if (this.isClosing || this.fault) throw new Error('the client is closed');
       call(done);
     });
     this.calls.add(asked);
@@ -130,8 +146,9 @@ export class Client<Native extends NativeClient> {
 
   note(error: NativeError): void {
     if (this.isBroken) return;
-    this.isBroken = error.isFatal === true || error.code === NativeCode.fatal;
-    if (this.isBroken || error.code !== NativeCode.allBrokersDown) this.trouble = error.message;
+    this.isBroken = FATAL.test(error.message);
+    if (this.isBroken) this.trouble = `${error.message}${this.trouble ? `, after ${this.trouble}` : ''}`;
+    else this.trouble ??= error.message;
     this.log('debug', error.message, { code: error.code });
   }
 

@@ -20,7 +20,9 @@ function prepareKerberos(binding: Binding, keytab: string | Buffer): string {
   const folder = mkdtempSync(join(tmpdir(), 'wadi-bridge-'));
   const path = typeof keytab === 'string' ? keytab : join(folder, 'keytab');
   if (path !== keytab) writeFileSync(path, keytab, { mode: 0o600 });
-  process.env.KRB5_CLIENT_KTNAME = path;
+  // Not KRB5_CLIENT_KTNAME: with that, a failed kinit would end in a log-in as the keytab's first principal.
+  process.env.WADI_BRIDGE_KEYTAB = path;
+  process.env.KRB5_CLIENT_KTNAME = join(folder, 'none');
   process.env.KRB5CCNAME = `FILE:${join(folder, 'tickets')}`;
   return folder;
 }

@@ -27,7 +27,7 @@ function loginProperties(login: Login): Properties {
   return {
     'sasl.kerberos.service.name': login.service,
     'sasl.kerberos.principal': login.principal,
-    'sasl.kerberos.kinit.cmd': `kinit -k -t "$KRB5_CLIENT_KTNAME" '${login.principal}'`,
+    'sasl.kerberos.kinit.cmd': `kinit -k -t "$WADI_BRIDGE_KEYTAB" '${login.principal}'`,
   };
 }
 
