@@ -7,6 +7,7 @@ import type { Host } from '../core/host.ts';
 import { type Address, formatAddress, isLoopback } from '../core/protocol/address.ts';
 import { type Env, SettingError } from '../core/setting.ts';
 import { Telemetry } from '../core/telemetry/telemetry.ts';
+import { steadyClock } from './clock.ts';
 import { bind, type Listener, listen } from './listener.ts';
 import type { ShimSettings } from './settings.ts';
 import { Shim } from './shim.ts';
@@ -51,7 +52,7 @@ export async function serveShim(
   const shim = new Shim({
     ...settings,
     transport,
-    host,
+    host: { ...host, now: steadyClock(host.now, () => performance.now()) },
     brokers,
     bufferBytes: settings.bufferSize,
     maxFrameBytes: settings.maxRequestSize,

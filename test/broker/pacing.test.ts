@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { BLANK_OUTCOME, BLANK_REPLY, CallKind, OutcomeKind } from '../../core/bundle/format.ts';
 import { sizeOf } from '../../core/protocol/bytes.ts';
 import { MIB } from '../../core/storage/slices.ts';
+import { steadyClock } from '../../shim/clock.ts';
 import { Shim } from '../../shim/shim.ts';
 import { SIMULATED_S3 } from '../rig/delay.ts';
 
@@ -92,4 +93,19 @@ test('producers that their window holds back are not kept waiting', async () => 
   const { ackedMib } = await run({ producers: 4, mibPerSecond: 1000, lingerMs: 5, maxRequestBytes: MIB });
   // Four windows of 5 MiB, each turned over in a full blob's time and two commits'.
   expect(ackedMib).toBeGreaterThan((4 * WINDOW * 1000) / (135 + 2 * 35 + 2 * STEP_MS));
+});
+
+test("the shim's clock takes a step forward, and not one back", () => {
+  let [wallMs, monotonicMs] = [5_000_000, 0];
+  const now = steadyClock(
+    () => wallMs,
+    () => monotonicMs,
+  );
+  const startMs = now();
+  const after = (elapsedMs, stepMs) => {
+    monotonicMs += elapsedMs;
+    wallMs += elapsedMs + stepMs;
+    return now() - startMs;
+  };
+  expect([after(100, 0), after(100, -3_600_000), after(100, 0), after(0, 60_000)]).toEqual([100, 200, 300, 60_300]);
 });

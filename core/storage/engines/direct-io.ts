@@ -12,25 +12,22 @@ import { sliced } from '../slices.ts';
 /** Positions, lengths and memory must all be multiples of the disk's block, which this is. */
 const BLOCK_BYTES = 4096;
 const BUFFER_BYTES = 2 * 1024 * 1024;
-const WASM_PAGE_BYTES = 64 * 1024;
 /** Of Node's four threads for files, one is always left for the other direction. */
 const BUFFER_COUNT = 3;
-
-declare const WebAssembly: { Memory: new (limits: { initial: number }) => { buffer: ArrayBuffer } };
 
 const read = promisify(fs.read);
 const write = promisify(fs.write);
 
-/** Lends buffers, first come first served. WebAssembly's memory is the only kind whose alignment is known. */
+/** Lends buffers, first come first served. Memory that may be resized always starts at a page's edge. */
 function lender(): <Result>(use: (buffer: Buffer) => Promise<Result>) => Promise<Result> {
   const free: Buffer[] = [];
   const waiting: ((buffer: Buffer) => void)[] = [];
   let count = 0;
   const take = (): Buffer | Promise<Buffer> => {
     if (count === BUFFER_COUNT) return new Promise((resolve) => waiting.push(resolve));
-    const { buffer } = new WebAssembly.Memory({ initial: BUFFER_BYTES / WASM_PAGE_BYTES });
+    const memory = new ArrayBuffer(BUFFER_BYTES, { maxByteLength: BUFFER_BYTES });
     count++;
-    return Buffer.from(buffer);
+    return Buffer.from(memory, 0, BUFFER_BYTES);
   };
   return async (use) => {
     const buffer = free.pop() ?? (await take());
