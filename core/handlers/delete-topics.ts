@@ -1,38 +1,40 @@
 import { buryOffsetsOf } from '../groups/offsets.ts';
-import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { DeleteTopics } from '../protocol/messages/delete-topics.ts';
 import { NO_UUID } from '../protocol/types.ts';
 import { deleteTopic, isById, type Topic, type TopicRef } from '../topics/topics.ts';
 import { type Context, topicOrThrow } from './context.ts';
-import { attempt, handler, repeated } from './handler.ts';
+import { attempt, distinct, handler, invalid } from './handler.ts';
 
-function remove(ref: TopicRef, context: Context): Topic {
-  if (isById(ref) === (ref.name !== null)) {
-    throw new KafkaError(ErrorCode.INVALID_REQUEST, 'Give either the name or the id of a topic.');
-  }
+function deletable(ref: TopicRef, isRepeated: boolean, context: Context): Topic {
+  if (isById(ref) === (ref.name !== null)) invalid('Give either the name or the id of a topic.');
+  if (isRepeated) invalid('The topic is given twice.');
   const { name } = topicOrThrow(context.topic(isById(ref) ? ref : { name: ref.name }, 'Describe'));
-  const topic = topicOrThrow(context.topic({ name }, 'Delete'));
-  deleteTopic(context.draft, topic);
-  context.partitionsChanged += topic.partitionCount;
-  return topic;
+  return topicOrThrow(context.topic({ name }, 'Delete'));
 }
 
 export const deleteTopics = handler(DeleteTopics, {
   decide({ topics, topicNames }, context) {
+    const { draft } = context;
     const refs = [...topics, ...topicNames.map((name) => ({ name, topicId: NO_UUID }))];
-    const keyOf = ({ name, topicId }: TopicRef): string => `${topicId}${name}`;
-    const twice = repeated(refs.map(keyOf));
+    const found = distinct(refs, ({ name, topicId }) => `${topicId}${name}`).map(([ref, isRepeated]) => ({
+      ref,
+      result: attempt(() => deletable(ref, isRepeated, context)),
+    }));
+    const refused = found.flatMap(({ ref, result }) => ('errorCode' in result ? { ...ref, ...result } : []));
+    const allowed = found.flatMap(({ result }) => ('errorCode' in result ? [] : result));
     const deleted: Topic[] = [];
-    const responses = [...new Map(refs.map((ref) => [keyOf(ref), ref]))].map(([key, ref]) => ({
-      ...ref,
+    const others = distinct(allowed, ({ id }) => id).map(([topic, isRepeated]) => ({
+      name: topic.name,
+      topicId: topic.id,
       ...attempt(() => {
-        if (twice.has(key)) throw new KafkaError(ErrorCode.INVALID_REQUEST, 'Duplicate topic.');
-        const topic = remove(ref, context);
+        if (isRepeated) invalid('The topic is given both by its name and by its id.');
+        deleteTopic(draft, topic);
+        context.partitionsChanged += topic.partitionCount;
         deleted.push(topic);
-        return { name: topic.name, topicId: topic.id };
+        return {};
       }),
     }));
-    buryOffsetsOf(context.draft, deleted);
-    return { responses };
+    buryOffsetsOf(draft, deleted);
+    return { responses: [...refused, ...others] };
   },
 });

@@ -1,5 +1,5 @@
 import type { Api, RequestOf, ResponseInit } from '../protocol/api.ts';
-import { KafkaError } from '../protocol/errors.ts';
+import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import type { Context } from './context.ts';
 
 /** An answer that is not simply a response. */
@@ -84,4 +84,23 @@ export function attempt<Result>(work: () => Result): Result | Failure {
 export function repeated(names: readonly string[]): Set<string> {
   const seen = new Set<string>();
   return new Set(names.filter((name) => seen.size === seen.add(name).size));
+}
+
+/** The first item with each key, and whether another has that key too. Kafka answers once for each. */
+export function distinct<Item>(
+  items: readonly Item[],
+  keyOf: (item: Item) => string,
+): [item: Item, isRepeated: boolean][] {
+  const found = new Map<string, [Item, boolean]>();
+  for (const item of items) {
+    const first = found.get(keyOf(item));
+    if (first) first[1] = true;
+    else found.set(keyOf(item), [item, false]);
+  }
+  return [...found.values()];
+}
+
+/** Refuses a request, or one part of it, as malformed. */
+export function invalid(message: string): never {
+  throw new KafkaError(ErrorCode.INVALID_REQUEST, message);
 }

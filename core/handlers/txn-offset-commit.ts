@@ -1,6 +1,6 @@
 /** The offsets wait beside the group's until their transaction ends. */
 
-import { commitEach, committingMember, hasMembers, refuseEach } from '../groups/commits.ts';
+import { type CommitRequest, commitEach, committingMember, hasMembers, refuseEach } from '../groups/commits.ts';
 import { requireGroupRight } from '../groups/membership.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { TxnOffsetCommit } from '../protocol/messages/txn-offset-commit.ts';
@@ -9,7 +9,8 @@ import { addGroup, hasGroup } from '../transactions/lifecycle.ts';
 import { claimOffsets, NEVER_FENCED, ownTransaction } from '../transactions/ownership.ts';
 import { nextOrder } from '../transactions/pending-offsets.ts';
 import { PendingOffsets } from '../transactions/transactions.ts';
-import { handler } from './handler.ts';
+import { type Context, withPartition } from './context.ts';
+import { attempt, handler } from './handler.ts';
 import { OVERTAKEN } from './last-writer.ts';
 
 const FIRST_ABORTABLE_VERSION = 4;
@@ -17,10 +18,25 @@ const FIRST_ABORTABLE_VERSION = 4;
 const FIRST_ADDING_VERSION = 5;
 const FIRST_VERSION_WITH_NOT_FOUND = 6;
 
+function namesPartition({ topics }: CommitRequest, context: Context): boolean {
+  return topics.some((ref) => {
+    const topic = context.topic(ref, 'Read');
+    return ref.partitions.some(({ partitionIndex }) => typeof withPartition(topic, partitionIndex) !== 'number');
+  });
+}
+
+/** Older clients do not say which member they commit for. */
+function checkMember(request: CommitRequest, { draft, version }: Context): void {
+  const namesMember = request.memberId !== '' || request.groupInstanceId !== null;
+  if (request.generationIdOrMemberEpoch >= 0 || (namesMember && hasMembers(draft, request.groupId))) {
+    committingMember(request, draft, version >= FIRST_VERSION_WITH_NOT_FOUND);
+  }
+}
+
 export const txnOffsetCommit = handler(TxnOffsetCommit, {
   decide(request, context) {
     const { draft, version } = context;
-    const { groupId, memberId, generationIdOrMemberEpoch, groupInstanceId } = request;
+    const { groupId } = request;
     context.require('Write', 'TransactionalId', request.transactionalId);
     requireGroupRight(groupId, context);
     requireRoom(context, ErrorCode.INVALID_COMMIT_OFFSET_SIZE, false);
@@ -30,17 +46,15 @@ export const txnOffsetCommit = handler(TxnOffsetCommit, {
         version < FIRST_ABORTABLE_VERSION ? ErrorCode.INVALID_TXN_STATE : ErrorCode.TRANSACTION_ABORTABLE,
       );
     }
-    // Older clients do not say which member they commit for.
-    const namesMember = memberId !== '' || groupInstanceId !== null;
-    if (generationIdOrMemberEpoch >= 0 || (namesMember && hasMembers(draft, groupId))) {
-      committingMember(request, draft, version >= FIRST_VERSION_WITH_NOT_FOUND);
-    }
     const transaction = claimOffsets(own, groupId, context);
     if (!transaction) return OVERTAKEN;
+    // As in Kafka, the group joins the transaction even if its offsets are then refused.
+    if (namesPartition(request, context)) addGroup(draft, transaction, groupId);
+    const refusal = attempt(() => checkMember(request, context));
+    if (refusal) return refuseEach(request, refusal, context);
     const { producerId } = transaction;
     const order = nextOrder(draft, groupId);
     return commitEach(request, context, (offset) => {
-      addGroup(draft, transaction, groupId);
       draft.put(PendingOffsets, { ...offset, producerId, order, slot: `${producerId} ${offset.partition}` });
     });
   },

@@ -47,6 +47,16 @@ const GIVES_IDS =
 const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 10_000);
 const NO_IDS = new Set<unknown>([null, '', NO_UUID, -1n]);
 
+/** Kafka verifies these in batches, and words a whole batch's errors for one request's version. So they take turns. */
+const VERIFIED = /^(Produce|TxnOffsetCommit)$/;
+let lastTurn: Promise<unknown> = Promise.resolve();
+
+function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+  const turn = lastTurn.then(work);
+  lastTurn = turn.catch(() => {});
+  return turn;
+}
+
 class Side {
   private readonly address: Address;
   private readonly lines = new Map<string, Promise<Connection>>();
@@ -127,7 +137,8 @@ export class Pair {
     const request = typeof body === 'function' ? body(version) : body;
     const askKafka = async () => {
       for (const untilMs = Date.now() + PATIENCE_MS + 3000; ; await sleep(20)) {
-        const reply = await this.kafka.send(api, request, version, options.line);
+        const send = () => this.kafka.send(api, request, version, options.line);
+        const reply = await (request.transactionalId && VERIFIED.test(api.name) ? inTurn(send) : send());
         if (!PASSING.test(JSON.stringify(normalised(reply))) || Date.now() > untilMs) return reply;
       }
     };

@@ -43,7 +43,7 @@ export async function topics(pair: Pair) {
     },
     () => {
       const refs = mostly(
-        [ref()],
+        some(ref),
         [{ name: name() }, { name: name() }],
         [{ name: null, topicId: NO_UUID }],
         [{ name: name(), topicId: ids[1] }],
@@ -69,6 +69,8 @@ export async function topics(pair: Pair) {
       return pair.ask(DescribeTopicPartitions, { ...body, cursor });
     },
   );
+  const { name: both, topicId } = await pair.createTopic('both');
+  await pair.ask(DeleteTopics, { topics: [{ name: both }, { name: null, topicId }], timeoutMs: 60_000 }, { from: 6 });
   const replicated = { name: `${pair.name}r`, numPartitions: 1, replicationFactor: 3 };
   await pair.ask(CreateTopics, { topics: [replicated], validateOnly: true });
   await pair.ask(Metadata, { topics: [{ name: `${pair.name}new` }] });
