@@ -6,7 +6,7 @@ import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import type { Draft } from '../state/draft.ts';
 import { hasRoom } from '../state/room.ts';
 import { findTopic, hasPartition } from '../topics/topics.ts';
-import { isClassic } from './consumer/migration.ts';
+import { isClassic } from './consumer/classic-protocol.ts';
 import { namesOf } from './consumer/partitions.ts';
 import { heldBy } from './consumer/targets.ts';
 import { type Consumer, type Group, GroupState, Groups, type Member, Offsets } from './groups.ts';
@@ -26,7 +26,7 @@ export interface CommitRequest extends MemberRef {
   topics: { name: string; topicId: string; partitions: Committed[] }[];
 }
 
-export interface CommitResponse {
+interface CommitResponse {
   topics: { name: string; topicId: string; partitions: { partitionIndex: number; errorCode: number }[] }[];
 }
 

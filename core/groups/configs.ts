@@ -10,11 +10,15 @@ export const GroupConfigs = table({
   fields: { configs: array({ name: string, value: string }) },
 });
 
+/** The bounds of a session in either protocol. */
+export const MIN_SESSION_MS = 6000;
+export const MAX_SESSION_MS = 30 * 60_000;
+
 export const GROUP_CONFIGS: ReadonlyMap<string, ConfigDefinition> = new Map(
   Object.entries({
     // librdkafka also takes this as a heartbeat's timeout, and backs off after each: it must outlast a slow commit.
     'consumer.heartbeat.interval.ms': int(5000, 100, 15_000),
-    'consumer.session.timeout.ms': int(45_000, 6000, 30 * 60_000),
+    'consumer.session.timeout.ms': int(45_000, MIN_SESSION_MS, MAX_SESSION_MS),
   }),
 );
 

@@ -3,7 +3,7 @@ import type { RequestOf, ResponseOf } from '../protocol/api.ts';
 import { ErrorCode } from '../protocol/errors.ts';
 import { AddPartitionsToTxn } from '../protocol/messages/add-partitions-to-txn.ts';
 import type { Topic } from '../topics/topics.ts';
-import { addPartition, hasPartition } from '../transactions/lifecycle.ts';
+import { addPartition, isEnlisted } from '../transactions/lifecycle.ts';
 import { claim, ownTransaction } from '../transactions/ownership.ts';
 import { type Context, withPartition } from './context.ts';
 import { failureOf, handler } from './handler.ts';
@@ -38,7 +38,7 @@ function addAll(wanted: Wanted, context: Context): Results | undefined {
     const own = ownTransaction(wanted, context, FIRST_VERSION_WITH_FENCED);
     if (wanted.verifyOnly) {
       return results((topic, index) =>
-        hasPartition(draft, own, topic as Topic, index) ? ErrorCode.NONE : ErrorCode.TRANSACTION_ABORTABLE,
+        isEnlisted(draft, own, topic as Topic, index) ? ErrorCode.NONE : ErrorCode.TRANSACTION_ABORTABLE,
       );
     }
     const transaction = claim(own, context);

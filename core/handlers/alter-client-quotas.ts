@@ -7,17 +7,13 @@ import { checkName, MAX_QUOTAS } from '../security/limits.ts';
 import { type EntityPart, EntityType, part, QuotaKey, Quotas } from '../security/quotas.ts';
 import { add, counter } from '../state/counters.ts';
 import type { Draft } from '../state/draft.ts';
-import { attempt, handler, repeated } from './handler.ts';
+import { attempt, distinct, handler, invalid, repeated } from './handler.ts';
 
 type Entry = RequestOf<typeof AlterClientQuotas>['entries'][number];
 
 const { produce, fetch, requests, mutations, connections } = QuotaKey;
 const CLIENT_KEYS: string[] = [produce, fetch, requests, mutations];
 const WHOLE_KEYS: string[] = [produce, fetch, connections];
-
-function invalid(message: string): never {
-  throw new KafkaError(ErrorCode.INVALID_REQUEST, message);
-}
 
 function partOf({ entityType, entityName }: EntityPart): string {
   checkName(entityName, 'name of the entity');
@@ -67,12 +63,11 @@ export const alterClientQuotas = handler(AlterClientQuotas, {
     context.require('AlterConfigs', 'Cluster');
     const idOf = ({ entity }: Entry): string =>
       JSON.stringify(entity.map(({ entityType, entityName }) => part(entityType, entityName)).sort());
-    const twice = repeated(entries.map(idOf));
     return {
-      entries: [...new Map(entries.map((entry) => [idOf(entry), entry]))].map(([id, entry]) => ({
+      entries: distinct(entries, idOf).map(([entry, isRepeated]) => ({
         entity: entry.entity,
         ...attempt(() => {
-          if (twice.has(id)) invalid('Ignoring duplicate entity.');
+          if (isRepeated) invalid('Ignoring duplicate entity.');
           alter(context.draft, entry, validateOnly);
           return { errorMessage: null };
         }),

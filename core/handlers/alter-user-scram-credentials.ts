@@ -11,7 +11,7 @@ import {
   requireCredential,
 } from '../security/users.ts';
 import type { Draft } from '../state/draft.ts';
-import { attempt, handler, repeated } from './handler.ts';
+import { attempt, distinct, handler } from './handler.ts';
 
 type Request = RequestOf<typeof AlterUserScramCredentials>;
 type Change = Request['deletions' | 'upsertions'][number];
@@ -31,20 +31,20 @@ function prepare(draft: Draft, change: Change): () => void {
 
 export const alterUserScramCredentials = handler(AlterUserScramCredentials, {
   decide({ deletions, upsertions }, context) {
-    const changes: Change[] = [...deletions, ...upsertions];
-    const twice = repeated(changes.map(({ name }) => name));
-    const alter = (change: Change): object => {
+    const alter = (change: Change, isRepeated: boolean): object => {
       context.require('Alter', 'Cluster');
+      // As in Kafka, what is wrong with a user's first change is told before the fact that there is a second.
       const apply = prepare(context.draft, change);
-      if (twice.has(change.name)) {
+      if (isRepeated) {
         throw new KafkaError(ErrorCode.DUPLICATE_RESOURCE, 'A user credential cannot be altered twice in a request.');
       }
       apply();
       return { errorMessage: null };
     };
-    // As in Kafka, what is wrong with a user's first change is told before the fact that there is a second.
-    const byUser = new Map<string, Change>();
-    for (const change of changes) if (!byUser.has(change.name)) byUser.set(change.name, change);
-    return { results: [...byUser].map(([user, change]) => ({ user, ...attempt(() => alter(change)) })) };
+    const results = distinct([...deletions, ...upsertions], ({ name }) => name).map(([change, isRepeated]) => ({
+      user: change.name,
+      ...attempt(() => alter(change, isRepeated)),
+    }));
+    return { results };
   },
 });

@@ -14,8 +14,8 @@ import {
 } from '../topics/configs.ts';
 import { brokerSynonymOf } from '../topics/synonyms.ts';
 import { checkTopicName, configureTopic } from '../topics/topics.ts';
+import { MAX_TRANSACTION_TIMEOUT_MS } from '../transactions/transactions.ts';
 import { type Context, topicOrThrow } from './context.ts';
-import { MAX_TRANSACTION_TIMEOUT_MS } from './init-producer-id.ts';
 
 export const ConfigResource = { topic: 2, broker: 4, group: 32 } as const;
 export const ConfigSource = { topic: 1, staticBroker: 4, default: 5, group: 8 } as const;

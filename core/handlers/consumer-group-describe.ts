@@ -1,4 +1,4 @@
-import { isClassic } from '../groups/consumer/migration.ts';
+import { isClassic } from '../groups/consumer/classic-protocol.ts';
 import { type ByTopic, byTopic } from '../groups/consumer/partitions.ts';
 import { assignorOf, consumerGroupState, consumerOf, heldBy } from '../groups/consumer/targets.ts';
 import { Groups, Members, Targets } from '../groups/groups.ts';

@@ -2,7 +2,8 @@
 
 import { timingOf } from '../groups/configs.ts';
 import { ASSIGNORS } from '../groups/consumer/assignors.ts';
-import { isClassic, toConsumerGroup } from '../groups/consumer/migration.ts';
+import { isClassic } from '../groups/consumer/classic-protocol.ts';
+import { toConsumerGroup } from '../groups/consumer/migration.ts';
 import { isSame, namesOf } from '../groups/consumer/partitions.ts';
 import { advanceMember } from '../groups/consumer/reconcile.ts';
 import { consumerOf } from '../groups/consumer/targets.ts';

@@ -4,7 +4,7 @@ import { CreatePartitions } from '../protocol/messages/create-partitions.ts';
 import { checkRoom, resizeTopic } from '../topics/topics.ts';
 import { checkReplicas } from './brokers.ts';
 import { type Context, topicOrThrow } from './context.ts';
-import { attempt, handler, repeated } from './handler.ts';
+import { attempt, distinct, handler, invalid } from './handler.ts';
 
 type Wanted = RequestOf<typeof CreatePartitions>['topics'][number];
 
@@ -28,12 +28,11 @@ function grow({ name, count, assignments }: Wanted, validateOnly: boolean, conte
 
 export const createPartitions = handler(CreatePartitions, {
   decide({ topics, validateOnly }, context) {
-    const twice = repeated(topics.map(({ name }) => name));
     return {
-      results: [...new Map(topics.map((wanted) => [wanted.name, wanted])).values()].map((wanted) => ({
+      results: distinct(topics, ({ name }) => name).map(([wanted, isRepeated]) => ({
         name: wanted.name,
         ...attempt(() => {
-          if (twice.has(wanted.name)) throw new KafkaError(ErrorCode.INVALID_REQUEST, 'Duplicate topic name.');
+          if (isRepeated) invalid('Duplicate topic name.');
           grow(wanted, validateOnly, context);
           return {};
         }),

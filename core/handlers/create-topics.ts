@@ -10,7 +10,7 @@ import { checkReplicas } from './brokers.ts';
 import { topicConfigurable } from './configurable.ts';
 import type { Context } from './context.ts';
 import { configEntries } from './describe-configs.ts';
-import { attempt, handler, repeated } from './handler.ts';
+import { attempt, distinct, handler, invalid } from './handler.ts';
 
 type Wanted = RequestOf<typeof CreateTopics>['topics'][number];
 type Created = NonNullable<ResponseInit<typeof CreateTopics>['topics']>[number];
@@ -65,13 +65,12 @@ function create(wanted: Wanted, validateOnly: boolean, context: Context): Create
 
 export const createTopics = handler(CreateTopics, {
   decide({ topics, validateOnly }, context) {
-    const twice = repeated(topics.map(({ name }) => name));
     return {
-      topics: [...new Map(topics.map((wanted) => [wanted.name, wanted])).values()].map((wanted) => ({
+      topics: distinct(topics, ({ name }) => name).map(([wanted, isRepeated]) => ({
         name: wanted.name,
         errorMessage: null,
         ...attempt(() => {
-          if (twice.has(wanted.name)) throw new KafkaError(ErrorCode.INVALID_REQUEST, 'Duplicate topic name.');
+          if (isRepeated) invalid('Duplicate topic name.');
           return create(wanted, validateOnly, context);
         }),
       })),

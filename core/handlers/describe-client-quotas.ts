@@ -3,16 +3,12 @@ import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { DescribeClientQuotas } from '../protocol/messages/describe-client-quotas.ts';
 import { canonicalAddress } from '../security/hosts.ts';
 import { type EntityPart, EntityType, entityOf, Quotas } from '../security/quotas.ts';
-import { handler, repeated } from './handler.ts';
+import { handler, invalid, repeated } from './handler.ts';
 
 type Component = RequestOf<typeof DescribeClientQuotas>['components'][number];
 
 const Match = { exact: 0, default: 1, any: 2 } as const;
 const TYPES: string[] = Object.values(EntityType);
-
-function invalid(message: string): never {
-  throw new KafkaError(ErrorCode.INVALID_REQUEST, message);
-}
 
 function check(components: Component[]): void {
   const types = components.map(({ entityType }) => entityType);

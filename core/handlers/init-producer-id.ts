@@ -7,12 +7,16 @@ import { add } from '../state/counters.ts';
 import { requireRoom } from '../state/room.ts';
 import { bumped, end, isOngoing, save } from '../transactions/lifecycle.ts';
 import { fenced, isCurrent, isPrevious, type ProducerRef } from '../transactions/ownership.ts';
-import { type Transaction, TransactionState, Transactions } from '../transactions/transactions.ts';
+import {
+  MAX_TRANSACTION_TIMEOUT_MS,
+  type Transaction,
+  TransactionState,
+  Transactions,
+} from '../transactions/transactions.ts';
 import type { Context } from './context.ts';
 import { handler } from './handler.ts';
 import { callerAsWriter } from './last-writer.ts';
 
-export const MAX_TRANSACTION_TIMEOUT_MS = 15 * 60_000;
 const FIRST_VERSION_WITH_FENCED = 4;
 
 function initialise(ref: ProducerRef, timeoutMs: number, context: Context): Transaction {

@@ -1,8 +1,9 @@
 /** Protocol names and metadata are opaque, so any assignor works. A member waits in its shim until the joining ends. */
 
 import { Buffer } from 'node:buffer';
+import { MAX_SESSION_MS, MIN_SESSION_MS } from '../groups/configs.ts';
 import { joinConsumerGroup, requireSubscription } from '../groups/consumer/classic-members.ts';
-import { isClassic } from '../groups/consumer/migration.ts';
+import { isClassic } from '../groups/consumer/classic-protocol.ts';
 import { type Group, GroupState, Groups, Instances, type Member, Members, PendingMembers } from '../groups/groups.ts';
 import {
   admit,
@@ -24,8 +25,6 @@ import { type Answer, handler, wait } from './handler.ts';
 
 type Request = RequestOf<typeof JoinGroup>;
 
-const MIN_SESSION_MS = 6000;
-const MAX_SESSION_MS = 30 * 60_000;
 const FIRST_VERSION_WITH_ID_REQUIRED = 4;
 const FIRST_VERSION_WITH_SKIP = 9;
 

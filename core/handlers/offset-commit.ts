@@ -1,7 +1,7 @@
 /** A commit of what is already committed writes nothing, and the shim may answer a member's next such commit itself. */
 
 import { type CommitRequest, commitEach, committingMember, hasMembers, refuseEach } from '../groups/commits.ts';
-import { isClassic } from '../groups/consumer/migration.ts';
+import { isClassic } from '../groups/consumer/classic-protocol.ts';
 import { GroupState, Members, Offsets } from '../groups/groups.ts';
 import { findMember, heardFrom, requireGroupRight } from '../groups/membership.ts';
 import { storeOffset } from '../groups/offsets.ts';

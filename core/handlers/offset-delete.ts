@@ -1,4 +1,4 @@
-import { CONSUMER_PROTOCOL, subscriptionOf } from '../groups/consumer/migration.ts';
+import { CONSUMER_PROTOCOL, subscriptionOf } from '../groups/consumer/classic-protocol.ts';
 import { topicNamesOf } from '../groups/consumer/targets.ts';
 import { Groups, Members, type Offset, Offsets } from '../groups/groups.ts';
 import { removeOffsets } from '../groups/offsets.ts';

@@ -13,7 +13,7 @@ import type { ResponseInit } from '../protocol/api.ts';
 import { ErrorCode, errorName, KafkaError } from '../protocol/errors.ts';
 import { Produce } from '../protocol/messages/produce.ts';
 import type { Topic } from '../topics/topics.ts';
-import { addPartition, hasPartition } from '../transactions/lifecycle.ts';
+import { addPartition, isEnlisted } from '../transactions/lifecycle.ts';
 import { NEVER_FENCED, ownTransaction } from '../transactions/ownership.ts';
 import { type Context, withPartition } from './context.ts';
 import { close, failureOf, handler, Verdict } from './handler.ts';
@@ -54,7 +54,7 @@ function enlist({ transactionalId }: CheckedProduce, topic: Topic, batch: Checke
   if (transactionalId === null) throw new KafkaError(ErrorCode.TRANSACTIONAL_ID_AUTHORIZATION_FAILED);
   const transaction = ownTransaction({ transactionalId, producerId, producerEpoch }, context, NEVER_FENCED);
   if (version >= FIRST_ADDING_VERSION) addPartition(draft, transaction, topic, index);
-  else if (!hasPartition(draft, transaction, topic, index)) {
+  else if (!isEnlisted(draft, transaction, topic, index)) {
     const code = version < FIRST_ABORTABLE_VERSION ? ErrorCode.INVALID_TXN_STATE : ErrorCode.TRANSACTION_ABORTABLE;
     throw new KafkaError(code, 'The partition was not added to the transaction.');
   }

@@ -1,5 +1,5 @@
 /** The leader's request stores every assignment; the others wait in their shims until it has. */
-import { classicAssignment, isClassic } from '../groups/consumer/migration.ts';
+import { classicAssignment, isClassic } from '../groups/consumer/classic-protocol.ts';
 import { Assignments, type Group, GroupState, Groups, Members } from '../groups/groups.ts';
 import { findMember, generationOf, heardFrom, requireGroupAccess } from '../groups/membership.ts';
 import type { RequestOf } from '../protocol/api.ts';

@@ -28,12 +28,6 @@ export const int16: Field<number> = scalar(
   (reader) => reader.int16(),
   (writer, value) => writer.int16(value),
 );
-export const uint16: Field<number> = scalar(
-  'uint16',
-  0,
-  (reader) => reader.int16() & 0xffff,
-  (writer, value) => writer.int16(value),
-);
 export const int32: Field<number> = scalar(
   'int32',
   0,

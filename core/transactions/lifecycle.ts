@@ -32,12 +32,12 @@ function begin(draft: Draft, transaction: Transaction): void {
   save(draft, { ...transaction, state: TransactionState.ongoing, startedAtMs: draft.nowMs });
 }
 
-export function hasPartition(draft: Draft, { transactionalId }: Transaction, topic: Topic, index: number): boolean {
+export function isEnlisted(draft: Draft, { transactionalId }: Transaction, topic: Topic, index: number): boolean {
   return draft.get(TransactionPartitions, transactionalId, partitionName(topic.id, index)) !== undefined;
 }
 
 export function addPartition(draft: Draft, transaction: Transaction, topic: Topic, index: number): void {
-  if (hasPartition(draft, transaction, topic, index)) return;
+  if (isEnlisted(draft, transaction, topic, index)) return;
   begin(draft, transaction);
   draft.put(TransactionPartitions, {
     transactionalId: transaction.transactionalId,

@@ -4,6 +4,8 @@ import { LastWriter } from '../handlers/last-writer.ts';
 import { count, countOrNone, string } from '../protocol/types.ts';
 import { type RowOf, table } from '../state/table.ts';
 
+export const MAX_TRANSACTION_TIMEOUT_MS = 15 * 60_000;
+
 /** Stored, and reported, by Kafka's names. */
 export const TransactionState = {
   empty: 'Empty',

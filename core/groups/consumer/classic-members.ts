@@ -4,7 +4,7 @@ import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import type { JoinGroup } from '../../protocol/messages/join-group.ts';
 import type { Draft } from '../../state/draft.ts';
 import { BLANK_CONSUMER, type Group, type Member, Members } from '../groups.ts';
-import { CONSUMER_PROTOCOL, subscriptionOf } from './migration.ts';
+import { CONSUMER_PROTOCOL, subscriptionOf } from './classic-protocol.ts';
 import { isSame } from './partitions.ts';
 import { advanceMember, missingOf } from './reconcile.ts';
 import { consumerOf, seesNewTopics } from './targets.ts';
