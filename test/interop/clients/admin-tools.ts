@@ -63,8 +63,8 @@ async function groups(tool: Tool, trial: Trial): Promise<void> {
   await command(`--reset-offsets --group ${group} --topic ${topic} --to-offset 1 --execute`);
   expect(await trial.committed()).toBe(4);
   const formatter = '--formatter org.apache.kafka.tools.consumer.OffsetsMessageFormatter';
-  const from = '--topic __consumer_offsets --from-beginning --timeout-ms 5000';
-  expect(await tool('consumer.ConsoleConsumer', `${from} ${formatter}`)).toMatch(
+  const from = '--topic __consumer_offsets --partition 0 --offset earliest --timeout-ms 2000';
+  await eventually(() => tool('consumer.ConsoleConsumer', `${from} ${formatter}`)).toMatch(
     new RegExp(`"group":"${group}","topic":"${topic}","partition":3}},"value":{"version":\\d,"data":{"offset":1,`),
   );
   await command(`--delete-offsets --group ${group} --topic ${topic}:0`);
