@@ -4,7 +4,7 @@ import { ErrorCode, KafkaError } from '../core/protocol/errors.ts';
 import type { Fetch } from '../core/protocol/messages/fetch.ts';
 import { hasValidCrc, readBatchHeader, splitBatches } from '../core/records/batch.ts';
 import { readMarker } from '../core/records/build.ts';
-import { type KafkaRecord, readRecords } from '../core/records/cursor.ts';
+import { type KafkaRecord, RecordCursor, readRecords } from '../core/records/cursor.ts';
 import type { Isolation } from './offsets.ts';
 import { partitionName, type TopicPartition } from './partitions.ts';
 
@@ -14,6 +14,9 @@ export type FetchedPartition = ResponseOf<typeof Fetch>['responses'][number]['pa
 export interface ReadBatch extends TopicPartition {
   /** Keys and values are views, which keep the whole response in memory: copy those that are kept for long. */
   records: KafkaRecord[];
+  /** In place of `records`, for a reader that asks for cursors. Its records before `fromOffset` are to be skipped. */
+  cursor?: RecordCursor;
+  fromOffset: number;
   /** Where to resume, and what to commit, after these records. */
   nextOffset: number;
   /** Where the readable log ended at the time of the fetch. */
@@ -49,7 +52,7 @@ export class Fetched {
   }
 
   /** Opens the next batch. One that is damaged throws, and stays the next. */
-  take(): ReadBatch {
+  take({ cursors = false } = {}): ReadBatch {
     const { topic, partition } = this.where;
     const batch = this.batches[this.batches.length - 1];
     const { baseOffset, lastOffsetDelta, producerId, isControl, isTransactional } = readBatchHeader(batch);
@@ -63,9 +66,10 @@ export class Fetched {
     }
     if (isControl && readMarker(batch)?.committed === false) this.abortedProducers.delete(producerId);
     const hidden = isControl || (isTransactional && this.abortedProducers.has(producerId));
-    let records = hidden ? [] : readRecords(batch);
+    const cursor = cursors && !hidden ? new RecordCursor(batch) : undefined;
+    let records = hidden || cursors ? [] : readRecords(batch);
     if (baseOffset < this.fromOffset) records = records.filter(({ offset }) => offset >= this.fromOffset);
     this.batches.pop();
-    return { topic, partition, records, nextOffset, endOffset: this.endOffset };
+    return { topic, partition, records, cursor, fromOffset: this.fromOffset, nextOffset, endOffset: this.endOffset };
   }
 }

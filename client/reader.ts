@@ -22,6 +22,8 @@ export interface ReaderOptions {
   partitionMaxBytes?: number;
   /** Where to go when an offset is no longer, or not yet, in the log. By default `poll` throws. */
   onOutOfRange?: Edge;
+  /** Gives each batch as a cursor, so that a large one need not be in memory as objects all at once. */
+  cursors?: boolean;
 }
 
 interface Position extends TopicPartition {
@@ -131,13 +133,14 @@ export class PartitionReader {
       else if (count >= POLL_RECORDS) return batches;
       else {
         try {
-          batches.push(fetched.take());
+          batches.push(fetched.take(this.options));
         } catch (error) {
           // The damaged batch stays next, so the following poll throws.
           if (batches.length > 0) return batches;
           throw error;
         }
-        count += batches[batches.length - 1].records.length;
+        const { records, cursor } = batches[batches.length - 1];
+        count += cursor?.header.recordCount ?? records.length;
       }
     }
     this.arrivals.shift();

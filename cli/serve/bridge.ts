@@ -7,6 +7,9 @@ import type { SchemaFlags } from '../flags/schemas.ts';
 import { plural } from '../output.ts';
 import { serveUntilSignal } from './until-signal.ts';
 
+/** Less than a broker's, since a bridge frees most of its buffers while they are young. */
+const HEAP_ROOM_BYTES = 48 * 1024 * 1024;
+
 export async function bridge(file: string, flags: SchemaFlags, env: Env): Promise<void> {
   const registry = flags.schemaRegistry ? openRegistry(flags.schemaRegistry, flags) : undefined;
   const { monitoringAddress, status, stop } = await startBridge({
@@ -17,5 +20,9 @@ export async function bridge(file: string, flags: SchemaFlags, env: Env): Promis
   });
   const { receivers, senders } = status();
   const links = `${plural(receivers.length, 'receiver')} and ${plural(senders.length, 'sender')}`;
-  await serveUntilSignal(`Wadi runs ${links}, and serves their status on ${formatAddress(monitoringAddress)}`, stop);
+  await serveUntilSignal(
+    `Wadi runs ${links}, and serves their status on ${formatAddress(monitoringAddress)}`,
+    stop,
+    HEAP_ROOM_BYTES,
+  );
 }

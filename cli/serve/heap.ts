@@ -10,9 +10,9 @@ const MIN_PERCENT = 50;
 const REVIEW_MS = 2000;
 
 /** V8 takes the room as a share of the heap, so it is set again as the heap grows. */
-export function giveHeapRoom(): void {
+export function giveHeapRoom(roomBytes: number = ROOM_BYTES): void {
   const review = (): void => {
-    const percent = Math.round((100 * ROOM_BYTES) / getHeapStatistics().used_heap_size);
+    const percent = Math.round((100 * roomBytes) / getHeapStatistics().used_heap_size);
     setFlagsFromString(`--heap-growing-percent=${Math.max(MIN_PERCENT, percent)}`);
   };
   review();

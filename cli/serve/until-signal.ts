@@ -2,10 +2,14 @@ import { once } from 'node:events';
 import { giveHeapRoom } from './heap.ts';
 
 /** Says that it is ready, and stops in good order at the first signal. A second one ends the process at once. */
-export async function serveUntilSignal(greeting: string, stop: () => Promise<void>): Promise<void> {
+export async function serveUntilSignal(
+  greeting: string,
+  stop: () => Promise<void>,
+  heapRoomBytes?: number,
+): Promise<void> {
   const listening = new AbortController();
   const signalled = ['SIGTERM', 'SIGINT'].map((name) => once(process, name, { signal: listening.signal }));
-  giveHeapRoom();
+  giveHeapRoom(heapRoomBytes);
   console.log(greeting);
   await Promise.any(signalled);
   listening.abort();

@@ -1,5 +1,6 @@
 import { At, setInt32, setInt64 } from '../../core/records/batch.ts';
 import { buildBatch, finish, type NewRecord, recordSize, writeRecord } from '../../core/records/build.ts';
+import type { Buffers } from './buffers.ts';
 
 /** The most that a record's own length takes. */
 const LENGTH_BYTES = 5;
@@ -8,18 +9,25 @@ const LENGTH_BYTES = 5;
 export class GrowingBatch {
   count = 1;
   sizeBytes: number;
+  private readonly buffers: Buffers;
   private readonly maxBytes: number;
   private readonly baseTimestamp: number;
   private maxTimestamp: number;
   private bytes: Buffer;
 
   /** A first record of any size is taken. */
-  constructor(first: NewRecord, maxBytes: number, { isTransactional = false, expectedBytes = 0 } = {}) {
+  constructor(
+    first: NewRecord,
+    maxBytes: number,
+    buffers: Buffers,
+    { isTransactional = false, expectedBytes = 0 } = {},
+  ) {
     const head = buildBatch([first], { isTransactional });
+    this.buffers = buffers;
     this.maxBytes = maxBytes;
     this.baseTimestamp = this.maxTimestamp = first.timestamp;
     this.sizeBytes = head.length;
-    this.bytes = Buffer.allocUnsafe(Math.max(head.length, Math.min(maxBytes, expectedBytes)));
+    this.bytes = buffers.take(Math.max(head.length, Math.min(maxBytes, expectedBytes)));
     this.bytes.set(head);
   }
 
@@ -30,8 +38,9 @@ export class GrowingBatch {
     const neededBytes = this.sizeBytes + LENGTH_BYTES + size;
     if (neededBytes > this.maxBytes) return false;
     if (neededBytes > this.bytes.length) {
-      const grown = Buffer.allocUnsafe(Math.min(this.maxBytes, 2 * neededBytes));
+      const grown = this.buffers.take(Math.min(this.maxBytes, 2 * neededBytes));
       this.bytes.copy(grown, 0, 0, this.sizeBytes);
+      this.release();
       this.bytes = grown;
     }
     this.sizeBytes = writeRecord(this.bytes, this.sizeBytes, record, this.count++, delta, size);
@@ -49,5 +58,10 @@ export class GrowingBatch {
     batch.writeInt16BE(producerEpoch, At.producerEpoch);
     setInt32(batch, At.baseSequence, baseSequence);
     return finish(batch, compression);
+  }
+
+  /** Only once no socket can still be writing it. */
+  release(): void {
+    this.buffers.give(this.bytes);
   }
 }

@@ -54,6 +54,20 @@ function writePart(bytes: Uint8Array, position: number, part: Uint8Array | null 
   return at + part.length;
 }
 
+/** Nearly every header's name is short ASCII, for which a loop beats a call into the runtime. */
+function nameSize(name: string): number {
+  for (let at = 0; at < name.length; at++) if (name.charCodeAt(at) > 0x7f) return Buffer.byteLength(name);
+  return name.length;
+}
+
+function writeName(bytes: Buffer, position: number, name: string): number {
+  const size = nameSize(name);
+  const start = writeVarint(bytes, position, size);
+  if (size > name.length) bytes.write(name, start);
+  else for (let at = 0; at < size; at++) bytes[start + at] = name.charCodeAt(at);
+  return start + size;
+}
+
 /** Of what follows the record's own length. */
 export function recordSize(
   { key, value, headers = NO_HEADERS }: NewRecord,
@@ -63,7 +77,7 @@ export function recordSize(
   let size =
     1 + varintSize(timestampDelta) + varintSize(index) + partSize(key) + partSize(value) + varintSize(headers.length);
   for (const header of headers) {
-    const keyBytes = Buffer.byteLength(header.key);
+    const keyBytes = nameSize(header.key);
     size += varintSize(keyBytes) + keyBytes + partSize(header.value);
   }
   return size;
@@ -87,8 +101,7 @@ export function writeRecord(
   at = writePart(bytes, at, value);
   at = writeVarint(bytes, at, headers.length);
   for (const header of headers) {
-    at = writeVarint(bytes, at, Buffer.byteLength(header.key));
-    at += bytes.write(header.key, at);
+    at = writeName(bytes, at, header.key);
     at = writePart(bytes, at, header.value);
   }
   return at;

@@ -28,17 +28,21 @@ export function hasVisited(headers: readonly RecordHeader[], tag: string): boole
 export class Stamp {
   private readonly tag: string | undefined;
   private readonly own: RecordHeader[];
+  private readonly names: string[];
 
   /** Without a tag it leaves trails as they are. */
   constructor(tag: string | undefined, others: readonly RecordHeader[] = []) {
     this.tag = tag;
     this.own = tag ? [...others, { key: TRAIL_HEADER, value: Buffer.from(tag) }] : [...others];
+    this.names = this.own.map(({ key }) => key);
   }
 
   /** Records without headers share one list, which must not be changed. */
   on(headers: RecordHeader[]): RecordHeader[] {
     if (headers.length === 0) return this.own;
-    const stamped = [...headers.filter(({ key }) => !this.own.some((own) => own.key === key)), ...this.own];
+    const stamped: RecordHeader[] = [];
+    for (const header of headers) if (!this.names.includes(header.key)) stamped.push(header);
+    for (const header of this.own) stamped.push(header);
     const trail = this.tag && headerOf(headers, TRAIL_HEADER);
     if (!trail) return stamped;
     const earlier = asBuffer(trail).toString().split(',');

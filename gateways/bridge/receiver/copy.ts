@@ -1,6 +1,7 @@
 /** One source partition, from the moment that it is taken until it is let go or fails. */
 import { messageOf } from '../../../core/host.ts';
 import { Bell } from '../bell.ts';
+import { OBJECT_BYTES } from '../garbage.ts';
 import { type Message, payloadBytes, Refusal } from '../message.ts';
 import type { Tally } from '../status.ts';
 import type { Position } from './positions.ts';
@@ -31,8 +32,6 @@ const GATHER_MS = 50;
 const ENOUGH_BYTES = 2 * 1024 * 1024;
 /** An idle partition's position is committed again this often, or it would expire. */
 const RENEW_MS = 3_600_000;
-/** What a record that is still an object takes beside its bytes. */
-const OBJECT_BYTES = 400;
 
 export class PartitionCopy {
   /** What is committed in Wadi. */

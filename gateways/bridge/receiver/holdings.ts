@@ -7,7 +7,8 @@ import { Compression } from '../../../core/records/compression/index.ts';
 import { Bell, retryMs } from '../bell.ts';
 import type { TopicBinding } from '../file/attributes.ts';
 import { firstPartitionsOf, positionMetadata } from '../first-partitions.ts';
-import { type Message, refusalAt } from '../message.ts';
+import { discarded } from '../garbage.ts';
+import { type Message, payloadBytes, refusalAt } from '../message.ts';
 import type { Source, Span, TopicFacts } from '../remote/ports.ts';
 import type { Tally } from '../status.ts';
 import { type Lessons, PartitionCopy } from './copy.ts';
@@ -98,7 +99,7 @@ export class Holdings {
       const starts = this.starts.splice(0).filter(({ copy, isReading }) => copy && !isReading);
       for (const holding of starts) holding.isReading = true;
       if (starts.length > 0) this.source.start([...new Set(starts)].map(positionOf));
-      if (this.heldBytes < BUFFER_BYTES) this.dispatch(await this.source.read());
+      if (this.heldBytes < BUFFER_BYTES) discarded(...(await this.source.read().then(this.dispatch)));
       else {
         for (const { copy } of this.all) copy?.hurry();
         await this.roomBell.wait(IDLE_MS);
@@ -114,15 +115,19 @@ export class Holdings {
     await Promise.all(this.running);
   }
 
-  private dispatch(messages: readonly Message[]): void {
+  /** Gives how many records and bytes there were. */
+  private readonly dispatch = (messages: readonly Message[]): [number, number] => {
+    let sizeBytes = 0;
     let holding: Holding | undefined;
     for (const message of messages) {
       if (holding?.partition !== message.partition || holding.topic !== message.topic) {
         holding = this.byTopic.get(message.topic)?.get(message.partition);
       }
+      sizeBytes += payloadBytes(message);
       if (holding?.isReading) holding.copy?.add(message);
     }
-  }
+    return [messages.length, sizeBytes];
+  };
 
   private holds(holding: Holding): boolean {
     return !this.isClosed && this.byTopic.get(holding.topic)?.get(holding.partition) === holding;

@@ -10,6 +10,7 @@ import type { Cluster } from '../../../client/cluster.ts';
 import { refusal } from '../../../client/errors.ts';
 import { byTopic, groupBy, partitionName, type TopicPartition } from '../../../client/partitions.ts';
 import type { Identity } from '../../../client/produce/batch.ts';
+import { Buffers } from '../../../client/produce/buffers.ts';
 import { GrowingBatch } from '../../../client/produce/growing-batch.ts';
 import { Session } from '../../../client/produce/session.ts';
 import { ErrorCode } from '../../../core/protocol/errors.ts';
@@ -58,6 +59,7 @@ const TRANSACTION_TIMEOUT_MS = 60_000;
 const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
 /** Version 12 implies the second transaction protocol. */
 const MAX_VERSION = 11;
+const BUFFERS = new Buffers(16 * 1024 * 1024);
 
 /** Keeps the order, and puts at most one batch of a partition in a request. */
 function intoRequests(parcels: readonly Parcel[]): Parcel[][] {
@@ -114,7 +116,7 @@ export class TransactionWriter {
       return open.batch.sizeBytes - beforeBytes;
     }
     const expectedBytes = open ? batchBytes : lane.lastBytes;
-    const batch = new GrowingBatch(record, batchBytes, { isTransactional: true, expectedBytes });
+    const batch = new GrowingBatch(record, batchBytes, BUFFERS, { isTransactional: true, expectedBytes });
     lane.open = { topic: lane.topic, lane, batch, offsets: [offset] };
     this.parcels.push(lane.open);
     return batch.sizeBytes;
@@ -136,6 +138,7 @@ export class TransactionWriter {
       await session.end(false).catch(() => {});
       throw error;
     }
+    for (const { batch } of parcels) batch.release();
     await session.end(true);
   }
 

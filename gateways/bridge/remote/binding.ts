@@ -55,7 +55,7 @@ export interface NativeProducer extends NativeClient {
     key: Uint8Array | null,
     timestamp: number,
     opaque: undefined,
-    headers: NativeHeader[] | undefined,
+    headers: NativeHeader[],
   ): void;
   setPollInterval(intervalMs: number): void;
   flush(timeoutMs: number, done: Done): void;

@@ -5,8 +5,8 @@ import type { Properties } from './binding.ts';
 import type { SinkOptions, SourceOptions } from './ports.ts';
 
 /** How far a receiver fetches ahead. Each record also takes some 300 bytes of librdkafka's own. */
-const FETCH_BYTES = 4 * 1024 * 1024;
-const FETCH_AHEAD_RECORDS = 20_000;
+const FETCH_BYTES = 2 * 1024 * 1024;
+const FETCH_AHEAD_RECORDS = 5000;
 const MAX_RECORD_BYTES = 1_000_000_000;
 const MAX_PROPERTY = 2 ** 31 - 1;
 /** librdkafka takes no higher level for any codec. */

@@ -2,7 +2,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Log } from '../../../core/host.ts';
 import { NO_BYTES } from '../../../core/protocol/bytes.ts';
-import type { RecordHeader } from '../../../core/records/cursor.ts';
 import { type Message, produceFailure, Refusal } from '../message.ts';
 import {
   type Binding,
@@ -24,8 +23,9 @@ export class NativeSink implements Sink {
   private readonly client: Client<NativeProducer>;
   private readonly topic: string;
   private failure: Error | undefined;
-  /** Records mostly share one list of headers. */
-  private last: { headers?: RecordHeader[]; native?: NativeHeader[] } = {};
+  /** The binding copies what it is given, so one list serves every record that has headers of the same names. */
+  private names: string[] = [];
+  private headers: NativeHeader[] = [];
 
   constructor(binding: Binding, options: SinkOptions, log: Log) {
     const [client, topic] = producerProperties(options);
@@ -59,13 +59,14 @@ export class NativeSink implements Sink {
   }
 
   send({ key, value, timestamp, headers }: Message, partition: number): void {
-    if (headers !== this.last.headers) {
-      // The binding refuses null, but bytes with no memory behind them reach librdkafka as a null pointer.
-      const native = headers.map((header) => ({ [header.key]: header.value ?? NO_BYTES }));
-      this.last = { headers, native: native.length > 0 ? native : undefined };
+    if (headers.length !== this.names.length || headers.some((header, at) => header.key !== this.names[at])) {
+      this.names = headers.map((header) => header.key);
+      this.headers = this.names.map((name) => ({ [name]: NO_BYTES }));
     }
+    // The binding refuses null, but bytes with no memory behind them reach librdkafka as a null pointer.
+    for (let at = 0; at < headers.length; at++) this.headers[at][this.names[at]] = headers[at].value ?? NO_BYTES;
     try {
-      this.client.native.produce(this.topic, partition, value, key, timestamp, undefined, this.last.native);
+      this.client.native.produce(this.topic, partition, value, key, timestamp, undefined, this.headers);
     } catch (error) {
       this.failure ??= produceFailure(error as NativeError);
     }

@@ -22,8 +22,8 @@ import { memberProperties, readerProperties } from './properties.ts';
 
 const IDLE_MS = 250;
 /** One read is small enough for its objects to die young. */
-const READ_BYTES = 1024 * 1024;
-const MAX_READ_RECORDS = 2000;
+const READ_BYTES = 512 * 1024;
+const MAX_READ_RECORDS = 500;
 /** librdkafka tells of a lasting error again at each attempt, so one that is not repeated has passed. */
 const ERROR_LIFE_MS = 5000;
 const [EARLIEST, LATEST] = [-2, -1];
@@ -49,6 +49,9 @@ export class NativeSource implements Source {
   /** For each partition, the last record that was read and, if only markers follow it, where they end. */
   private readonly tails = new Map<string, { after: number; end: number }>();
   private readonly reachedEnds: PartitionOffset[] = [];
+  /** librdkafka gathers the next records on another thread while the last are being dealt with. */
+  private ahead: Promise<NativeMessage[]> | undefined;
+  private readonly starts = new Map<string, PartitionOffset>();
   private readRecords = MAX_READ_RECORDS;
   private lastError = { message: '', atMs: 0 };
   private isClosed = false;
@@ -116,32 +119,28 @@ export class NativeSource implements Source {
   }
 
   start(positions: readonly PartitionOffset[]): void {
-    this.reader.native.incrementalAssign(positions);
-    for (const position of positions) this.tails.set(partitionName(position), { after: position.offset, end: -1 });
+    for (const position of positions) this.starts.set(partitionName(position), position);
   }
 
   stop(partitions: readonly TopicPartition[]): void {
+    for (const where of partitions) this.starts.delete(partitionName(where));
     const started = partitions.filter((where) => this.tails.delete(partitionName(where)));
     if (started.length > 0 && !this.isClosed && !this.isBroken) this.reader.native.incrementalUnassign(started);
   }
 
   async read(): Promise<Message[]> {
-    const messages = (await this.consume(this.reader, this.readRecords)).map(messageFrom);
-    let sizeBytes = 1;
-    for (let at = 0; at < messages.length; at++) {
-      const message = messages[at];
-      const next = messages[at + 1];
-      sizeBytes += payloadBytes(message);
-      if (next?.partition === message.partition && next.topic === message.topic) continue;
-      const tail = this.tails.get(partitionName(message));
-      if (tail) tail.after = message.offset + 1;
-    }
-    for (const end of this.reachedEnds.splice(0)) {
-      const tail = this.tails.get(partitionName(end));
-      if (tail) tail.end = end.offset;
-    }
-    if (messages.length === 0) await this.readerBell.wait(IDLE_MS);
-    else this.readRecords = Math.min(MAX_READ_RECORDS, Math.ceil((READ_BYTES * messages.length) / sizeBytes));
+    let messages = ((await this.ahead) ?? []).map(messageFrom);
+    const wasAsked = this.ahead !== undefined;
+    // With no call under way, this is where a partition's earlier records end and those from its new offset begin.
+    if (this.starts.size > 0) messages = messages.filter((message) => !this.starts.has(partitionName(message)));
+    this.follow(messages);
+    this.ahead = undefined;
+    if (this.isClosed || this.isBroken) return this.readerBell.wait(IDLE_MS).then(() => []);
+    if (this.starts.size > 0) this.reader.native.incrementalAssign([...this.starts.values()]);
+    for (const [name, { offset }] of this.starts) this.tails.set(name, { after: offset, end: -1 });
+    this.starts.clear();
+    if (wasAsked && messages.length === 0) await this.readerBell.wait(IDLE_MS);
+    else this.ahead = this.consume(this.reader, this.readRecords);
     return messages;
   }
 
@@ -183,6 +182,25 @@ export class NativeSource implements Source {
       this.quietly(() => (isCooperative ? native.incrementalUnassign([]) : native.unassign()));
     }
   };
+
+  /** Keeps up with where each partition's records end, and with their size. */
+  private follow(messages: readonly Message[]): void {
+    let sizeBytes = 1;
+    for (let at = 0; at < messages.length; at++) {
+      const message = messages[at];
+      const next = messages[at + 1];
+      sizeBytes += payloadBytes(message);
+      if (next?.partition === message.partition && next.topic === message.topic) continue;
+      const tail = this.tails.get(partitionName(message));
+      if (tail) tail.after = message.offset + 1;
+    }
+    for (const end of this.reachedEnds.splice(0)) {
+      const tail = this.tails.get(partitionName(end));
+      if (tail) tail.end = end.offset;
+    }
+    if (messages.length === 0) return;
+    this.readRecords = Math.min(MAX_READ_RECORDS, Math.ceil((READ_BYTES * messages.length) / sizeBytes));
+  }
 
   private quietly(call: () => void): void {
     try {

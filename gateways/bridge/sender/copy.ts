@@ -49,7 +49,7 @@ export class QueueCopy {
   /** However it ends, it first tries to commit what was acknowledged. */
   async run(): Promise<void> {
     const { cluster, queue, rounds, binding } = this.parts;
-    const reader = new PartitionReader(cluster, { maxBytes: FETCH_BYTES });
+    const reader = new PartitionReader(cluster, { maxBytes: FETCH_BYTES, cursors: true });
     for (const [partition, offset] of rounds.acknowledged) reader.assign({ topic: queue.name, partition, offset });
     // A poll may wait for as long as Wadi is away.
     const watch = setInterval(() => this.parts.isOver() && reader.close(), ROUND_MS);
@@ -94,15 +94,18 @@ export class QueueCopy {
     return polled;
   }
 
-  private async send({ topic, partition, records, nextOffset, endOffset }: ReadBatch): Promise<void> {
+  private async send({ topic, partition, cursor, fromOffset, nextOffset, endOffset }: ReadBatch): Promise<void> {
     this.parts.ends.set(partition, endOffset);
     const { rounds, sender, binding, queue, target, schemaIds, partitionOf } = this.parts;
-    for (const { offset, timestamp, key, value, headers } of records) {
+    while (cursor?.next()) {
+      const { offset, timestamp } = cursor;
+      if (offset < fromOffset) continue;
+      const [key, headers] = [cursor.key(), cursor.headers()];
       if (sender.loopPreventionEnabled && (queue.tag === target.tag || hasVisited(headers, target.tag))) {
         rounds.pass(partition, offset + 1, 1);
         continue;
       }
-      const message: Message = { topic, partition, offset, timestamp, key, value, headers };
+      const message: Message = { topic, partition, offset, timestamp, key, value: cursor.value(), headers };
       try {
         const newKey = binding.remoteKey ? binding.remoteKey(message) : key;
         for (let wait = schemaIds?.translate(message); wait; wait = schemaIds?.translate(message)) await wait;

@@ -9,6 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { PartitionOffset } from '../../../client/partitions.ts';
 import { recordBytes } from '../../../client/produce/batch.ts';
 import { BATCH_HEADER_BYTES } from '../../../core/records/batch.ts';
+import { discarded } from '../garbage.ts';
 import { type Message, payloadBytes, Refusal, refusalAt, TooLarge } from '../message.ts';
 import type { Sink } from '../remote/ports.ts';
 import type { Tally } from '../status.ts';
@@ -78,6 +79,8 @@ export class Rounds {
     round.sizeBytes += sizeBytes;
     this.sink.send(message, partition);
     this.last = message;
+    // Its bytes are a view of a fetch, which lives on.
+    discarded(1, 0);
     this.sent.set(message.partition, message.offset + 1);
     const limit = caution.left > 0 ? caution.limit : ROUND_RECORDS;
     return round.records >= limit || round.sizeBytes >= ROUND_BYTES ? this.finish() : undefined;
