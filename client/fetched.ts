@@ -15,8 +15,7 @@ export interface ReadBatch extends TopicPartition {
   /** Keys and values are views, which keep the whole response in memory: copy those that are kept for long. */
   records: KafkaRecord[];
   /** In place of `records`, for a reader that asks for cursors. Its records before `fromOffset` are to be skipped. */
-  cursor?: RecordCursor;
-  fromOffset: number;
+  unread?: { cursor: RecordCursor; fromOffset: number };
   /** Where to resume, and what to commit, after these records. */
   nextOffset: number;
   /** Where the readable log ended at the time of the fetch. */
@@ -66,10 +65,10 @@ export class Fetched {
     }
     if (isControl && readMarker(batch)?.committed === false) this.abortedProducers.delete(producerId);
     const hidden = isControl || (isTransactional && this.abortedProducers.has(producerId));
-    const cursor = cursors && !hidden ? new RecordCursor(batch) : undefined;
+    const unread = cursors && !hidden ? { cursor: new RecordCursor(batch), fromOffset: this.fromOffset } : undefined;
     let records = hidden || cursors ? [] : readRecords(batch);
     if (baseOffset < this.fromOffset) records = records.filter(({ offset }) => offset >= this.fromOffset);
     this.batches.pop();
-    return { topic, partition, records, cursor, fromOffset: this.fromOffset, nextOffset, endOffset: this.endOffset };
+    return { topic, partition, records, unread, nextOffset, endOffset: this.endOffset };
   }
 }

@@ -139,8 +139,8 @@ export class PartitionReader {
           if (batches.length > 0) return batches;
           throw error;
         }
-        const { records, cursor } = batches[batches.length - 1];
-        count += cursor?.header.recordCount ?? records.length;
+        const { records, unread } = batches[batches.length - 1];
+        count += unread?.cursor.header.recordCount ?? records.length;
       }
     }
     this.arrivals.shift();

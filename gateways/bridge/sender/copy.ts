@@ -94,9 +94,10 @@ export class QueueCopy {
     return polled;
   }
 
-  private async send({ topic, partition, cursor, fromOffset, nextOffset, endOffset }: ReadBatch): Promise<void> {
+  private async send({ topic, partition, unread, nextOffset, endOffset }: ReadBatch): Promise<void> {
     this.parts.ends.set(partition, endOffset);
     const { rounds, sender, binding, queue, target, schemaIds, partitionOf } = this.parts;
+    const { cursor, fromOffset = 0 } = unread ?? {};
     while (cursor?.next()) {
       const { offset, timestamp } = cursor;
       if (offset < fromOffset) continue;
