@@ -4,7 +4,6 @@ import type { Meter } from '@opentelemetry/api';
 import { parseKeyPairsIntoRecord, setGlobalErrorHandler } from '@opentelemetry/core';
 import { OTLPMetricExporter as JsonMetrics } from '@opentelemetry/exporter-metrics-otlp-http';
 import { OTLPMetricExporter as ProtobufMetrics } from '@opentelemetry/exporter-metrics-otlp-proto';
-import { PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import { OTLPTraceExporter as JsonTraces } from '@opentelemetry/exporter-trace-otlp-http';
 import { OTLPTraceExporter as ProtobufTraces } from '@opentelemetry/exporter-trace-otlp-proto';
 import { type Resource, resourceFromAttributes } from '@opentelemetry/resources';
@@ -92,11 +91,10 @@ export function startSdk(
   });
   const meter = metrics.getMeter('wadi');
   useStoreHistogram(secondsHistogram(meter, 'wadi.store.duration', 'How long the store takes to answer'));
-  const serializer = new PrometheusSerializer('', false, undefined, false, true);
   return {
     meter,
     readings,
-    scrape: async () => serializer.serialize((await pulled.collect()).resourceMetrics),
+    scrape: async () => (await import('./prometheus.ts')).prometheusText((await pulled.collect()).resourceMetrics),
     flush: async () => void (await Promise.all([traces?.forceFlush().catch(warn), metrics.forceFlush().catch(warn)])),
   };
 }
