@@ -1,9 +1,10 @@
 /** The all-in-one broker: the same shim, calling the same function in process. */
 
-import type { RequestListener } from 'node:http';
+import type { IncomingMessage, RequestListener } from 'node:http';
 import { answer } from '../../core/calls/answer.ts';
 import type { Cluster } from '../../core/cluster.ts';
 import type { Address } from '../../core/protocol/address.ts';
+import { isLocalHost } from '../../core/security/http.ts';
 import { type Env, readValues } from '../../core/setting.ts';
 import { createHttpServer, openCluster } from '../../functions/node.ts';
 import { bind } from '../../shim/listener.ts';
@@ -29,13 +30,16 @@ export async function startBroker(env: Env): Promise<RunningBroker> {
   checkExposure(settings.httpUrl, settings);
   const tls = tlsOf(settings.httpUrl, settings);
   const cluster = await openCluster(env);
-  // Metrics name topics and groups, so where others need a log-in they are served only at --metrics-url.
-  const statusPaths = STATUS_PATHS.filter((path) => !settings.authentication || path !== '/metrics');
+  // Metrics name topics and groups, so they are served only to those whom the other routes would serve with no log-in.
+  const isStatus = (request: IncomingMessage): boolean =>
+    pathOf(request) === '/metrics'
+      ? !settings.authentication && (settings.allowUnauthenticated || isLocalHost(request.headers.host ?? ''))
+      : STATUS_PATHS.includes(pathOf(request));
   let status: RequestListener | undefined;
   const server = createHttpServer(
     { cluster: () => cluster, openTo: settings.allowUnauthenticated ? 'anyone' : 'local' },
     tls,
-    (request) => (statusPaths.includes(pathOf(request)) ? status : undefined),
+    (request) => (isStatus(request) ? status : undefined),
   );
   const close = async (): Promise<void> => {
     server.close();

@@ -37,7 +37,8 @@ function unauthorized(message: string): Response {
 }
 
 /** A web page can reach this machine by pointing its own public name at it. No other client needs such a name. */
-function isLocalName(name: string): boolean {
+export function isLocalHost(host: string): boolean {
+  const name = host.toLowerCase().replace(/:\d+$/, '');
   return !name.includes('.') || /\.(localhost|internal|local)$/.test(name) || canonicalAddress(name) !== undefined;
 }
 
@@ -71,7 +72,7 @@ async function visitorOf(c: Context<HttpEnv>, { openTo, addressOf }: DoorOptions
   const { authentication, allowUnauthenticatedHttp } = cluster.settings;
   const address = canonicalAddress(addressOf?.(c) ?? '') ?? '';
   if (!authentication && (openTo || allowUnauthenticatedHttp)) {
-    if (openTo !== 'local' || allowUnauthenticatedHttp || isLocalName(new URL(c.req.url).hostname)) {
+    if (openTo !== 'local' || allowUnauthenticatedHttp || isLocalHost(new URL(c.req.url).host)) {
       return { cluster, address, caller: ANYONE, session: NO_BYTES };
     }
     return refusal(403, 'ForbiddenException', 'A public host name needs --authentication or --allow-unauthenticated.');

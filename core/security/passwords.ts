@@ -81,12 +81,12 @@ export async function verifierOf(
 
 /** For PLAIN and HTTP Basic: either of a user's credentials will do. Throws a LoginError or a BusyError. */
 export async function checkPassword(cluster: Cluster, draft: Draft, user: string, password: string): Promise<Login> {
-  if (password.length > MAX_PASSWORD_LENGTH) throw new LoginError(WRONG_PASSWORD);
   const memory = memoryOf(cluster);
   const held = draft.range(Credentials, user).map(({ mechanism }) => mechanism as ScramMechanism);
   const mechanisms: ScramMechanism[] = held.length > 0 ? held : ['SCRAM-SHA-512'];
+  // One that is too long is not hashed, but it counts: over HTTP, each wrong password costs a store request.
   const candidates = await Promise.all(
-    mechanisms.map(async (mechanism) => {
+    (password.length > MAX_PASSWORD_LENGTH ? [] : mechanisms).map(async (mechanism) => {
       const verifier = await verifierOf(cluster, draft, user, mechanism);
       const digest = createHash('sha256').update(verifier.storedKey).update(password).digest('base64');
       return { mechanism, digest, ...verifier };

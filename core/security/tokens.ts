@@ -11,7 +11,7 @@ const CLOCK_TOLERANCE_S = 30;
 const KEYS = { cacheMaxAge: 5 * 60_000, cooldownDuration: 10_000, timeoutDuration: 5000 };
 
 /** The provider could not be asked, so nothing is known of the token. */
-export class KeysError extends Error {
+class KeysError extends Error {
   override readonly name = 'KeysError';
 }
 

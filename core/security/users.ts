@@ -34,7 +34,7 @@ export interface Salted {
 const MAX_SALT_BYTES = 256;
 const STAMP_BYTES = 12;
 
-export function unacceptable(message: string): never {
+function unacceptable(message: string): never {
   throw new KafkaError(ErrorCode.UNACCEPTABLE_CREDENTIAL, message);
 }
 

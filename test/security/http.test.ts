@@ -1,5 +1,6 @@
 /** Every HTTP route, the right that it needs, and what a caller without it is told. */
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { request } from 'undici';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { CALL_PATH, MAINTAIN_PATH } from '../../core/bundle/http.ts';
 import { lakeRoutes } from '../../core/lake/http.ts';
 import { catalogRoutes } from '../../core/lake/iceberg/routes.ts';
@@ -235,6 +236,20 @@ describe('a deployed function', () => {
     expect(await status('/contexts', basic('alice'))).toBe(401);
   });
 
+  test('reads the store for only so many wrong passwords, even ones too long to check', async (context) => {
+    const { instance, requests, reset } = await rigFor(context);
+    const cluster = instance();
+    const app = createApp({ cluster: () => cluster });
+    const headers = { authorization: `Basic ${btoa(`alice:${'x'.repeat(5000)}`)}` };
+    const status = async () => (await app.request('/topics', { headers })).status;
+    expect(await status()).toBe(401);
+    const nowMs = cluster.host.now();
+    vi.spyOn(cluster.host, 'now').mockReturnValue(nowMs);
+    for (let count = 0; count < 100; count++) await status();
+    reset();
+    expect([await status(), requests]).toEqual([429, []]);
+  });
+
   test('cannot be opened while authentication is on', async (context) => {
     const { cluster } = await securedRig(context, { ALLOW_UNAUTHENTICATED_HTTP: 'true' });
     expect((await createApp({ cluster: () => cluster, openTo: 'anyone' }).request('/topics')).status).toBe(401);
@@ -249,4 +264,14 @@ test('a local broker does not answer a web page that points its own name at it',
     hosts.map(async (host) => (await app.request(`http://${host}:8081/topics`)).status),
   );
   expect(statuses).toEqual([200, 200, 200, 200, 200, 403]);
+});
+
+test('nor does it show such a page its metrics', async (context) => {
+  const { httpUrl, stop } = await startInProcess();
+  context.onTestFinished(stop);
+  const status = async (path: string, host: string) =>
+    (await request(httpUrl + path, { headers: { host } })).statusCode;
+  expect(await status('/metrics', 'localhost:8081')).toBe(200);
+  expect(await status('/metrics', 'page.example:8081')).toBe(403);
+  expect(await status('/healthz', 'page.example:8081')).toBe(200);
 });
