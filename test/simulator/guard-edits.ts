@@ -92,6 +92,11 @@ export const GUARDS: Record<string, Edit> = {
     from: 'ageMs <= MAX_TICK_MS + TICK_SLACK_MS',
     to: 'true',
   },
+  'rule 8: a steady winner rests': {
+    file: 'shim/courtesy.ts',
+    from: 'endedAtMs + restMs',
+    to: '0',
+  },
   'rule 10: retention waits for the lake': {
     file: 'core/maintenance/lake-progress.ts',
     from: 'progress?.hasTable || isKnownWithoutTable(draft, topic) ? (progress?.offsets[index] ?? 0) : 0',
