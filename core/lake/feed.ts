@@ -1,6 +1,8 @@
 /** What the lake needs of a topic, and the loop that moves its records into a converter. */
+
 import { hasValidCrc } from '../records/batch.ts';
 import { RecordCursor } from '../records/cursor.ts';
+import { release } from '../release.ts';
 import type { TopicSchemas } from '../schemas/model.ts';
 import type { Converter } from './rows/converter.ts';
 import type { TopicSettings } from './topic-settings.ts';
@@ -14,6 +16,8 @@ export interface Read {
   /** Committed data batches. The first may begin before the wanted offset. */
   readonly batches: readonly Uint8Array[];
   readonly nextOffset: number;
+  /** Whether its buffers are needed again after `fill`, which otherwise frees them. */
+  readonly isKept?: boolean;
 }
 
 /** One topic, as of the start of a run. */
@@ -59,17 +63,19 @@ export async function fill(
   readBytes: number,
 ): Promise<Position[]> {
   const positions = from.map((position) => ({ ...position }));
-  for (let reads = 0, hasMoved = true; hasMoved && reads < MAX_READS && !converter.isFull; reads++) {
+  for (let turn = 0, hasMoved = true; hasMoved && turn < MAX_READS && !converter.isFull; turn++) {
     const behind = positions.filter(({ partition, offset }) => offset < feed.ends[partition]);
     hasMoved = false;
-    for (const [index, read] of (behind.length > 0 ? await feed.read(behind, readBytes) : []).entries()) {
+    const reads = behind.length > 0 ? await feed.read(behind, readBytes) : [];
+    for (const [index, read] of reads.entries()) {
       const position = behind[index];
       const offset = await convert(converter, feed, position, read);
       hasMoved ||= offset > position.offset;
       position.offset = offset;
     }
+    for (const { batches, isKept } of reads) if (!isKept) release(batches);
   }
-  converter.flush();
+  converter.finish();
   return positions;
 }
 
@@ -87,11 +93,10 @@ async function convert(converter: Converter, feed: Feed, { partition, offset }: 
       );
     }
     converter.use((await feed.schemas.at?.(partition, record.header.baseOffset)) ?? feed.schemas);
-    for (let stop = addUntilStopped(converter, partition, record, offset); stop; ) {
-      if (stop === 'full') return record.offset;
-      await stop;
-      stop = addUntilStopped(converter, partition, record, offset);
-    }
+    let stop = addUntilStopped(converter, partition, record, offset);
+    for (; stop instanceof Promise; stop = addUntilStopped(converter, partition, record, offset)) await stop;
+    if (record.bytes.buffer !== batch.buffer) release([record.bytes]);
+    if (stop === 'full') return record.offset;
   }
   return Math.max(offset, Math.min(read.nextOffset, feed.ends[partition]));
 }

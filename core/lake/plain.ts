@@ -2,7 +2,9 @@
  * Plain Parquet: `<topic>/<partition>/<first offset>.parquet`. Each file is created only if absent, and its footer says
  * where the next one starts, so the files of a partition form one chain however many runners there are.
  */
+
 import { type Host, randomHex } from '../host.ts';
+import { release } from '../release.ts';
 import { Conflict } from './conflict.ts';
 import { type Feed, fill, type Position, type Progress, type Read, type TopicWriter } from './feed.ts';
 import { type Folder, pathOf } from './folder.ts';
@@ -74,6 +76,7 @@ export class PlainWriter implements TopicWriter {
       if (!(await this.catchUp(opened, behind[index].partition))) await this.write(opened, feed, behind[index], read);
       this.turn = behind[index].partition + 1;
     }
+    for (const { batches } of reads) release(batches);
     const held = feed.ends.map((_, partition) => offsets[partition] ?? 0);
     const hasMoved = JSON.stringify(offsets) !== before;
     if (hasMoved) await opened.rows.put(OFFSETS_KEY, JSON.stringify({ version: 1, offsets: held }));
@@ -117,9 +120,11 @@ export class PlainWriter implements TopicWriter {
       if (converter.letters.count > 0) {
         link.staged = `${stagedPrefix(key)}${randomHex(this.host, 8)}`;
         await opened.letters.put(link.staged, converter.letters.draft.finish().body);
+        converter.letters.draft.release();
       }
       const draft = converter.drafts[0] ?? converter.emptyDraft();
       if (!(await opened.rows.create(key, draft.finish(link).body))) throw new Conflict();
+      draft.release();
       await deliver(opened.letters, key, link);
       const { count } = converter.letters;
       if (count > 0)
@@ -144,7 +149,8 @@ export class PlainWriter implements TopicWriter {
     };
     const primed: Feed = {
       ...feed,
-      read: async (at, maxBytes) => (at[0].offset === from.offset ? [read] : feed.read(at, maxBytes)),
+      read: async (at, maxBytes) =>
+        at[0].offset === from.offset ? [{ ...read, isKept: true }] : feed.read(at, maxBytes),
     };
     for (let pass = 0, schema = emptySchema(); pass < MAX_PASSES; pass++) {
       const converter = new Converter(schema, options);

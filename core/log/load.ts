@@ -59,21 +59,22 @@ function placeOf({ object, position }: Located): string {
 
 /**
  * Each extent's batches, with their offsets in place. If the store must be asked, `ahead` is read too and kept for the
- * next read, which makes a consumer's small Fetches into few large requests.
+ * next read, which makes a consumer's small Fetches into few large requests. Without `ahead` nothing is shared
+ * with another read, and the buffers are the caller's own.
  */
 export async function loadExtents(
   cluster: Cluster,
   extents: readonly Located[],
-  ahead: readonly Located[] = [],
+  ahead?: readonly Located[],
 ): Promise<Map<Located, Uint8Array>> {
   const { readAhead } = cluster;
   const loaded = new Map<Located, Uint8Array>();
-  for (const extent of readAhead.size > 0 ? extents : []) {
+  for (const extent of ahead && readAhead.size > 0 ? extents : []) {
     const batches = extent.object.tier === Tier.young ? undefined : readAhead.get(placeOf(extent));
     if (batches) loaded.set(extent, batches);
   }
   const missing = extents.filter((extent) => !loaded.has(extent));
-  const extra = missing.length > 0 ? ahead.filter((extent) => !readAhead.has(placeOf(extent))) : [];
+  const extra = ahead && missing.length > 0 ? ahead.filter((extent) => !readAhead.has(placeOf(extent))) : [];
   const load = async (range: Range): Promise<void> => {
     const bytes = await readRange(cluster, range);
     for (const extent of range.extents) {

@@ -193,7 +193,7 @@ test('large files are built from bounded row groups, and a backlog takes bounded
   const lake = openLake(blobs, ['delta'], testHost(), { groupBytes: 20_000, fileBytes: 20_000, readBytes: 3000 });
   expect((await lake.ingest(topic.feed())).hasMore).toBe(true);
   const { files, folder } = await openTable(blobs, 'delta');
-  expect(parseFooter(await folder.read(files[0].key)).structs(FILE.groups).length).toBeGreaterThan(2);
+  expect(parseFooter(await folder.read(files[0].key)).packed(FILE.groups).length).toBeGreaterThan(2);
   await drain(lake, topic);
   await expectExactlyOnce(blobs, ['delta'], topic);
 });

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { Miniflare, Response, fetch as upgrade } from 'miniflare';
 import { expect, onTestFinished, test } from 'vitest';
+import type { ProducerOptions } from '../../client/producer.ts';
 import { PARTITIONS, produceOrders } from '../bench/lake/load.ts';
 import { SCHEMAS } from '../bench/lake/orders.ts';
 import { connect } from '../lake/broker.ts';
@@ -21,7 +22,7 @@ const ENV = {
   LOG_LEVEL: 'error',
 };
 
-/** The real Worker, stopped for a sample while it reads and writes. The inspector does not count WebAssembly's memory. */
+/** The real Worker, stopped for a sample at each read or write of records. The inspector does not count WebAssembly's memory. */
 const PROBE = `
   import worker from './worker.js';
   const memories = [];
@@ -32,10 +33,10 @@ const PROBE = `
       return instance;
     },
   });
-  let env, gets = 0;
+  let env;
   const sampled = (bindings) => new Proxy(bindings.BUCKET, {
     get: (bucket, method) => async (...args) => {
-      if (method === 'put' && args[0].endsWith('.parquet') || method === 'get' && gets++ % 8 === 0) await bindings.SAMPLE.fetch('http://test/');
+      if (/^(log|journal)|parquet$/.test(args[0])) await bindings.SAMPLE.fetch('http://test/');
       return bucket[method](...args);
     },
   });
@@ -72,25 +73,30 @@ const orders =
     await produceOrders(worker, 't', 'AVRO', 0, count);
   };
 
-const noise: Seed = async (_, client) => {
-  await client.create('t', { 'wadi.lake': 'true' });
-  for (const _ of range(60))
-    await client.send(
-      't',
-      range(5).map(() => randomBytes(900_000)),
-    );
-};
+const blobs =
+  (count: number, make: () => Uint8Array, options?: ProducerOptions): Seed =>
+  async (worker, client) => {
+    await client.create('t', { 'wadi.lake': 'true', 'max.message.bytes': '8000000' });
+    const { send, close } = connect(worker, options);
+    for (const _ of range(count / 2)) await send('t', [make(), make()]);
+    await close();
+  };
 
-test.each<[string, number, Seed]>([
-  ['300,000 orders', 300_000, orders(300_000)],
-  ['3,000,000 orders', 3_000_000, orders(3_000_000)],
-  [
-    '1,000,000 orders, partitioned and sorted',
-    1_000_000,
-    orders(1_000_000, { 'wadi.lake.partition': 'value.country', 'wadi.lake.z_order': 'value.customer,value.price' }),
-  ],
-  ['270 MB that does not compress', 300, noise],
-])('a backlog of %s fits', async (title, rows, seed) => {
+const SORTED = { 'wadi.lake.partition': 'value.country', 'wadi.lake.z_order': 'value.customer,value.price' };
+/** 576 partitions, so every commit has the most files that it may, and compaction comes round. */
+const SCATTERED = { 'wadi.lake.partition': 'meta.partition,value.country,value.quantity' };
+const repetitive = () => Buffer.alloc(900_000, randomBytes(9000));
+
+test.each<[string, number, number, Seed]>([
+  ['300,000 orders', 300_000, 96, orders(300_000)],
+  ['3,000,000 orders', 3_000_000, 96, orders(3_000_000)],
+  ['1,000,000 orders, partitioned and sorted', 1_000_000, 96, orders(1_000_000, SORTED)],
+  ['270 MB that does not compress', 300, 96, blobs(300, () => randomBytes(900_000))],
+  ['540 MB in gzip batches', 600, 96, blobs(600, repetitive, { compression: 'gzip' })],
+  ['7 MB records', 20, 96, blobs(20, () => randomBytes(7_000_000))],
+  // Most of this peak is garbage on the heap, which V8 is slow to collect because miniflare gives it no limit.
+  ['6,000 orders in 2,500 files', 6000, 128, orders(6000, SCATTERED)],
+])('a backlog of %s fits', async (title, rows, limitMb, seed) => {
   const dir = tempDir();
   onTestFinished(() => dir.remove());
   const seeding = await startWorker(ENV, dir.path);
@@ -139,5 +145,5 @@ test.each<[string, number, Seed]>([
     `${title}: heap and buffers, garbage included, ${Math.round(peak.heap / 1e6)} MB in ${peak.samples} samples, WebAssembly ${Math.round(wasm / 1e6)} MB`,
   );
   expect(wasm).toBeGreaterThan(0);
-  expect(peak.heap + wasm).toBeLessThan(128 * 2 ** 20);
+  expect(peak.heap + wasm).toBeLessThan(limitMb * 1e6);
 });

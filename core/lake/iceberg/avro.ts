@@ -32,6 +32,12 @@ export type AvroType =
 
 type AvroRecord = Record<string, unknown>;
 
+/**
+ * An array of the logical type `map` as it is encoded, a character for each byte. Such arrays are a file's statistics,
+ * which Wadi only carries from manifest to manifest, and which would take ten times the memory as objects.
+ */
+export type Packed = string;
+
 const MAGIC = Buffer.from('Obj\x01', 'latin1');
 /** Only a reader that starts in mid-file looks for it, and these files have one block. */
 const SYNC = Buffer.from('wadi.avro.sync.1');
@@ -55,6 +61,12 @@ export function writeContainer(schema: AvroType, records: readonly object[], met
   return writer.finish();
 }
 
+export function pack(type: AvroType, items: readonly object[]): Packed {
+  const writer = new Writer();
+  write(writer, type, items);
+  return join(writer.finish()).toString('latin1');
+}
+
 function write(writer: Writer, type: AvroType, value: unknown): void {
   if (Array.isArray(type)) {
     const isNull = value === null || value === undefined;
@@ -70,6 +82,8 @@ function write(writer: Writer, type: AvroType, value: unknown): void {
     writer.bytes(bytes);
   } else if (type.fields) {
     for (const field of type.fields) write(writer, field.type, (value as AvroRecord)[field.name]);
+  } else if (type.items && typeof value === 'string') {
+    writer.bytes(Buffer.from(value, 'latin1'));
   } else if (type.items) {
     const items = value as unknown[];
     if (items.length > 0) writeZigzag(writer, items.length);
@@ -127,6 +141,7 @@ function read(reader: Reader, type: AvroType, names: Map<unknown, string>): unkn
   const inner = type.items ?? type.values;
   if (!inner) return read(reader, type.type, names);
   const items: unknown[] = [];
+  const start = reader.position;
   for (let count = Number(readZigzag(reader)); count !== 0; count = Number(readZigzag(reader))) {
     if (count < 0) readZigzag(reader);
     reader.claim(Math.abs(count));
@@ -136,6 +151,7 @@ function read(reader: Reader, type: AvroType, names: Map<unknown, string>): unkn
       );
     }
   }
+  if (type.logicalType === 'map') return reader.bytes.toString('latin1', start, reader.position);
   return type.items ? items : Object.fromEntries(items as [string, unknown][]);
 }
 

@@ -6,7 +6,7 @@ import { decimalOf, scalarsOf, type TableSchema } from '../schema.ts';
 import type { DataFile } from '../table/data-file.ts';
 import { type Bound, type ColumnStatistics, compareBounds } from '../table/statistics.ts';
 import type { Long } from '../varint.ts';
-import { type AvroField, type AvroType, readContainer, writeContainer } from './avro.ts';
+import { type AvroField, type AvroType, type Packed, pack, readContainer, writeContainer } from './avro.ts';
 import type { IcebergSchema, Snapshot, Spec } from './metadata.ts';
 
 export const EXISTING = 0;
@@ -15,7 +15,6 @@ export const DELETED = 2;
 
 /** A long may also be its digits. */
 type AnyLong = Long | string;
-type ById<T> = { key: number; value: T }[];
 
 export interface Entry {
   status: number;
@@ -30,12 +29,12 @@ export interface Entry {
     partition: Record<number, AnyLong | boolean | null>;
     record_count: number;
     file_size_in_bytes: number;
-    column_sizes: ById<number>;
-    value_counts: ById<number>;
-    null_value_counts: ById<number>;
-    nan_value_counts: ById<number>;
-    lower_bounds: ById<Uint8Array>;
-    upper_bounds: ById<Uint8Array>;
+    column_sizes: Packed;
+    value_counts: Packed;
+    null_value_counts: Packed;
+    nan_value_counts: Packed;
+    lower_bounds: Packed;
+    upper_bounds: Packed;
   };
 }
 
@@ -63,10 +62,12 @@ const optional = (id: number, name: string, type: AvroType): AvroField => ({
   default: null,
 });
 const record = (name: string, ...fields: AvroField[]): AvroType => ({ type: 'record', name, fields });
-const byId = (id: number, name: string, keyId: number, type: string): AvroField => {
+const mapOf = (keyId: number, type: string): AvroType => {
   const items = record(`k${keyId}_v${keyId + 1}`, required(keyId, 'key', 'int'), required(keyId + 1, 'value', type));
-  return optional(id, name, { type: 'array', logicalType: 'map', items });
+  return { type: 'array', logicalType: 'map', items };
 };
+const byId = (id: number, name: string, keyId: number, type: string): AvroField =>
+  optional(id, name, mapOf(keyId, type));
 
 const entryType = (partition: AvroField[]): AvroType =>
   record(
@@ -142,11 +143,13 @@ export function readManifest(file: Uint8Array): Entry[] {
 
 /** Sequence numbers are written out rather than inherited, since a manifest never outlives the attempt it was made for. */
 export function addedEntry(file: DataFile, url: string, spec: Spec, snapshot: Snapshot): Entry {
-  const each = <T>(pick: (column: ColumnStatistics) => T | undefined): ById<T> =>
-    file.statistics.flatMap((column) => {
-      const value = pick(column);
-      return value === undefined ? [] : [{ key: column.field.id, value }];
-    });
+  const each = (type: string, pick: (column: ColumnStatistics) => number | Uint8Array | undefined): Packed => {
+    const items = file.statistics.map((column) => ({ key: column.field.id, value: pick(column) }));
+    return pack(
+      mapOf(0, type),
+      items.filter(({ value }) => value !== undefined),
+    );
+  };
   return {
     status: ADDED,
     snapshot_id: snapshot['snapshot-id'],
@@ -159,12 +162,12 @@ export function addedEntry(file: DataFile, url: string, spec: Spec, snapshot: Sn
       partition: Object.fromEntries(spec.fields.map((field, at) => [field['field-id'], file.partition[at].value])),
       record_count: file.rows,
       file_size_in_bytes: file.sizeBytes,
-      column_sizes: each(({ sizeBytes }) => sizeBytes),
-      value_counts: each(() => file.rows),
-      null_value_counts: each(({ nulls }) => nulls),
-      nan_value_counts: each(({ bounds }) => (typeof bounds?.[0] === 'number' ? 0 : undefined)),
-      lower_bounds: each(({ bounds, field }) => bounds && boundBytes(bounds[0], field.type)),
-      upper_bounds: each(({ bounds, field }) => bounds && boundBytes(bounds[1], field.type)),
+      column_sizes: each('long', ({ sizeBytes }) => sizeBytes),
+      value_counts: each('long', () => file.rows),
+      null_value_counts: each('long', ({ nulls }) => nulls),
+      nan_value_counts: each('long', ({ bounds }) => (typeof bounds?.[0] === 'number' ? 0 : undefined)),
+      lower_bounds: each('bytes', ({ bounds, field }) => bounds && boundBytes(bounds[0], field.type)),
+      upper_bounds: each('bytes', ({ bounds, field }) => bounds && boundBytes(bounds[1], field.type)),
     },
   };
 }

@@ -1,4 +1,5 @@
 /** The one place that calls parquet-wasm. Its memory never shrinks, so it is handed one row group at a time. */
+
 import {
   type Struct as ArrowStruct,
   type Data,
@@ -11,6 +12,7 @@ import {
 } from 'apache-arrow';
 import * as wasm from 'parquet-wasm/esm';
 import { parquetModule } from '#parquet-module';
+import { IS_WORKER, release } from '../../release.ts';
 import type { Column } from '../rows/column.ts';
 import { toArrow } from './arrow.ts';
 import { COLUMN, columnsOf, ELEMENT, leavesOf, parseFooter, type RowGroup, STATISTICS, splitFile } from './file.ts';
@@ -18,6 +20,13 @@ import { Struct } from './thrift.ts';
 
 /** A column with more distinct bytes than this gives up its dictionary, which by then costs more time than it saves. */
 const DICTIONARY_BYTES = 32 * 1024;
+/** Rows this large seldom repeat, and a dictionary would be one more copy of each. */
+const LARGE_ROW_BYTES = 64 * 1024;
+/**
+ * The encoder holds a value nine times over, or four times without compression and statistics. In a Worker only a
+ * single huge record makes a group this large.
+ */
+const MAX_COMPRESSED_BYTES = IS_WORKER ? 4 * 1024 * 1024 : Number.POSITIVE_INFINITY;
 const UUID_LOGICAL_TYPE = 14;
 
 let isStarted = false;
@@ -35,40 +44,47 @@ export function encodeRows(root: Column, rows: Int32Array): { footer: Struct; gr
     new Schema(data.type.children),
     makeData({ type: data.type, length: rows.length, nullCount: 0, children: data.children }),
   );
+  const stream = tableToIPC(new Table(batch), 'stream');
+  const isHuge = stream.length > MAX_COMPRESSED_BYTES;
   const properties = new wasm.WriterPropertiesBuilder()
-    .setCompression(wasm.Compression.ZSTD)
-    .setStatisticsEnabled(wasm.EnabledStatistics.Chunk)
+    .setCompression(isHuge ? wasm.Compression.UNCOMPRESSED : wasm.Compression.ZSTD)
+    .setStatisticsEnabled(isHuge ? wasm.EnabledStatistics.None : wasm.EnabledStatistics.Chunk)
+    .setDictionaryEnabled(stream.length < (rows.length + 1) * LARGE_ROW_BYTES)
     .setDictionaryPageSizeLimit(DICTIONARY_BYTES)
     .setMaxRowGroupSize(Math.max(1, rows.length))
     .build();
-  const file = wasm.writeParquet(wasm.Table.fromIPCStream(tableToIPC(new Table(batch), 'stream')), properties);
+  const table = wasm.Table.fromIPCStream(stream);
+  release([stream]);
+  const file = wasm.writeParquet(table, properties);
   const footer = parseFooter(file);
+  const leaves = leafColumns(root);
+  markUuids(footer, leaves);
+  const withNan = leaves.flatMap((column, index) => (hasNan(column, root, rows) ? [index] : []));
   const groups = splitFile(file, footer);
-  amend(root, rows, footer, groups);
-  return { footer, groups };
+  return { footer, groups: withNan.length > 0 ? groups.map((group) => withoutBounds(group, withNan)) : groups };
 }
 
-/** Two things that the encoder cannot be told: which columns are UUIDs, and that bounds which ignore a NaN mislead. */
-function amend(root: Column, rows: Int32Array, footer: Struct, groups: RowGroup[]): void {
-  const elements = leavesOf(footer);
-  for (const [index, column] of leafColumns(root).entries()) {
-    const { type } = column.field;
-    if (type === 'uuid') {
-      elements[index].setStruct(ELEMENT.logicalType, new Struct().setStruct(UUID_LOGICAL_TYPE, new Struct()));
-    }
-    if (type !== 'float' && type !== 'double') continue;
-    const values = (type === 'float' ? column.floats : column.doubles).subarray(0, column.cursor.row + 1);
-    const hasNan = column.cursor === root.cursor ? hasNanAt(values, column.valid, rows) : values.includes(Number.NaN);
-    for (const group of hasNan ? groups : []) {
-      const { oldMax, oldMin, max, min, exact } = STATISTICS;
-      columnsOf(group.meta)
-        [index].struct(COLUMN.statistics)
-        .remove(oldMax, oldMin, max, min, ...exact);
-    }
+/** The encoder cannot be told which columns are UUIDs. */
+function markUuids(footer: Struct, leaves: readonly Column[]): void {
+  for (const [index, element] of leavesOf(footer).entries()) {
+    if (leaves[index].field.type !== 'uuid') continue;
+    element.setStruct(ELEMENT.logicalType, new Struct().setStruct(UUID_LOGICAL_TYPE, new Struct()));
   }
 }
 
-function hasNanAt(values: Float32Array | Float64Array, valid: Uint8Array, rows: Int32Array): boolean {
+/** The encoder's bounds ignore a NaN, which would make readers skip it. */
+function withoutBounds(group: RowGroup, places: readonly number[]): RowGroup {
+  const { oldMax, oldMin, max, min, exact } = STATISTICS;
+  const meta = Struct.decode(group.meta);
+  const columns = columnsOf(meta);
+  for (const place of places) columns[place].struct(COLUMN.statistics).remove(oldMax, oldMin, max, min, ...exact);
+  return { ...group, meta: meta.encode() };
+}
+
+function hasNan({ field, floats, doubles, valid, cursor }: Column, root: Column, rows: Int32Array): boolean {
+  if (field.type !== 'float' && field.type !== 'double') return false;
+  const values = field.type === 'float' ? floats : doubles;
+  if (cursor !== root.cursor) return values.subarray(0, cursor.row + 1).includes(Number.NaN);
   for (let index = 0; index < rows.length; index++) {
     if (Number.isNaN(values[rows[index]]) && valid[rows[index]]) return true;
   }

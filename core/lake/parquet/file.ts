@@ -3,9 +3,7 @@
  * file is built in little memory: the encoder only ever sees one row group.
  */
 import { Buffer } from 'node:buffer';
-import { asBuffer, type Chunks, sizeOf } from '../../protocol/bytes.ts';
-import { Reader } from '../../protocol/reader.ts';
-import { Writer } from '../../protocol/writer.ts';
+import { asBuffer, type Chunks } from '../../protocol/bytes.ts';
 import type { Folder } from '../folder.ts';
 import { Struct } from './thrift.ts';
 
@@ -25,7 +23,8 @@ const NOTE_KEY = 'wadi';
 export interface RowGroup {
   /** The footer of the file that it came from, for the schema. */
   readonly footer: Struct;
-  readonly meta: Struct;
+  /** Its part of that footer. A commit can have thousands, so they are decoded only one at a time. */
+  readonly meta: Buffer;
   readonly bytes: Uint8Array;
   /** Where `bytes` began in that file. */
   readonly start: number;
@@ -39,7 +38,7 @@ export interface ParquetFile {
 /** The footer of a whole file, or of its last bytes if they hold all of it. */
 export function parseFooter(tail: Uint8Array): Struct {
   const end = tail.length - TRAILER_BYTES;
-  return Struct.read(new Reader(tail.subarray(end - footerBytes(tail), end)));
+  return Struct.decode(tail.subarray(end - footerBytes(tail), end), FILE.groups);
 }
 
 function footerBytes(tail: Uint8Array): number {
@@ -64,8 +63,8 @@ export function leavesOf(footer: Struct): Struct[] {
 }
 
 export function splitFile(file: Uint8Array, footer: Struct = parseFooter(file)): RowGroup[] {
-  return footer.structs(FILE.groups).map((meta) => {
-    const columns = columnsOf(meta);
+  return footer.packed(FILE.groups).map((meta) => {
+    const columns = columnsOf(Struct.decode(meta));
     const start = startOf(columns[0]);
     const last = columns[columns.length - 1];
     return { footer, meta, start, bytes: file.subarray(start, startOf(last) + last.number(COLUMN.sizeBytes)) };
@@ -81,34 +80,30 @@ export function joinFile(like: Struct, groups: readonly RowGroup[], note?: objec
   let position = MAGIC.length;
   let rows = 0;
   const metas = groups.map((group) => {
-    const meta = moved(group.meta, position - group.start).setLong(GROUP.offset, position);
+    const meta = Struct.decode(group.meta).setLong(GROUP.offset, position);
+    move(meta, position - group.start);
     position += group.bytes.length;
     rows += meta.number(GROUP.rows);
-    return meta;
+    return meta.encode();
   });
   const footer = like.copy().setLong(FILE.rows, rows).setStructs(FILE.groups, metas).remove(FILE.notes);
   if (note) footer.setStructs(FILE.notes, [new Struct().setText(1, NOTE_KEY).setText(2, JSON.stringify(note))]);
-  const writer = new Writer();
-  footer.write(writer);
-  const encoded = writer.finish();
+  const encoded = footer.encode();
   const length = Buffer.alloc(4);
-  length.writeUInt32LE(sizeOf(encoded));
-  return { body: [MAGIC, ...groups.map((group) => group.bytes), ...encoded, length, MAGIC], footer };
+  length.writeUInt32LE(encoded.length);
+  return { body: [MAGIC, ...groups.map((group) => group.bytes), encoded, length, MAGIC], footer };
 }
 
-function moved(group: Struct, byBytes: number): Struct {
-  const chunks = group.structs(GROUP.chunks).map((chunk) => {
-    const column = chunk.struct(CHUNK.column).copy();
+function move(group: Struct, byBytes: number): void {
+  for (const chunk of group.remove(GROUP.ordinal).structs(GROUP.chunks)) {
+    const column = chunk
+      .remove(...CHUNK.pageIndexes)
+      .setLong(CHUNK.offset, 0)
+      .struct(CHUNK.column);
     for (const id of [COLUMN.dataOffset, COLUMN.dictionaryOffset]) {
       if (column.has(id)) column.setLong(id, column.number(id) + byBytes);
     }
-    return chunk
-      .copy()
-      .remove(...CHUNK.pageIndexes)
-      .setLong(CHUNK.offset, 0)
-      .setStruct(CHUNK.column, column);
-  });
-  return group.copy().remove(GROUP.ordinal).setStructs(GROUP.chunks, chunks);
+  }
 }
 
 /** What `joinFile` was given, if it is in a version that this release knows. */

@@ -1,7 +1,8 @@
 /** Thrift's compact protocol, without a schema: a Parquet footer is read, changed in a few places and written back. */
 import { Buffer } from 'node:buffer';
-import { DecodeError, type Reader } from '../../protocol/reader.ts';
-import type { Writer } from '../../protocol/writer.ts';
+import { join } from '../../protocol/bytes.ts';
+import { DecodeError, Reader } from '../../protocol/reader.ts';
+import { Writer } from '../../protocol/writer.ts';
 import { type Long, readZigzag, writeZigzag } from '../varint.ts';
 
 const TRUE = 1;
@@ -31,14 +32,25 @@ export class Struct {
     this.values = values;
   }
 
-  static read(reader: Reader): Struct {
+  /** The structs in the list `packedId` stay as bytes, which take a twentieth of the memory. */
+  static decode(bytes: Uint8Array, packedId?: number): Struct {
+    return Struct.read(new Reader(bytes, Number.POSITIVE_INFINITY), packedId);
+  }
+
+  static read(reader: Reader, packedId?: number): Struct {
     const struct = new Struct();
     for (let id = 0, head = reader.int8() & 0xff; head !== 0; head = reader.int8() & 0xff) {
       id = head >> 4 ? id + (head >> 4) : Number(readZigzag(reader));
       const type = head & 0x0f;
-      struct.set(id, type, type === TRUE || type === FALSE ? 0 : readValue(reader, type));
+      struct.set(id, type, type === TRUE || type === FALSE ? 0 : readValue(reader, type, id === packedId));
     }
     return struct;
+  }
+
+  encode(): Buffer {
+    const writer = new Writer();
+    this.write(writer);
+    return join(writer.finish());
   }
 
   write(writer: Writer): void {
@@ -81,6 +93,11 @@ export class Struct {
     return this.has(id) ? ((this.values[id] as List).items as Struct[]) : [];
   }
 
+  /** A list of structs that are kept as bytes. */
+  packed(id: number): Buffer[] {
+    return this.has(id) ? ((this.values[id] as List).items as Buffer[]) : [];
+  }
+
   setInt(id: number, value: number): this {
     return this.set(id, I32, value);
   }
@@ -97,7 +114,7 @@ export class Struct {
     return this.set(id, STRUCT, value);
   }
 
-  setStructs(id: number, items: Struct[]): this {
+  setStructs(id: number, items: Struct[] | Buffer[]): this {
     return this.set(id, LIST, { type: STRUCT, items });
   }
 
@@ -113,7 +130,7 @@ export class Struct {
   }
 }
 
-function readValue(reader: Reader, type: number): Value {
+function readValue(reader: Reader, type: number, isPacked = false): Value {
   if (type === I16 || type === I32 || type === I64) return readZigzag(reader);
   if (type === TRUE || type === FALSE || type === BYTE) return reader.int8();
   if (type === DOUBLE) return reader.take(8);
@@ -124,7 +141,11 @@ function readValue(reader: Reader, type: number): Value {
   const length = head >> 4 === 15 ? reader.uvarint() : head >> 4;
   reader.claim(length);
   const items: Value[] = [];
-  while (items.length < length) items.push(readValue(reader, head & 0x0f));
+  while (items.length < length) {
+    const start = reader.position;
+    const item = readValue(reader, head & 0x0f);
+    items.push(isPacked ? reader.bytes.subarray(start, reader.position) : item);
+  }
   return { type: head & 0x0f, items };
 }
 

@@ -2,7 +2,9 @@
  * Rows held column by column in typed arrays. A value is written at its cursor's current row, so fields may come in
  * any order or not at all, and a record that fails half way needs no undoing: its row is simply never selected.
  */
+
 import { Buffer } from 'node:buffer';
+import { release } from '../../release.ts';
 import { decimalOf, type Field } from '../schema.ts';
 
 const FIRST_ROWS = 64;
@@ -99,10 +101,12 @@ export class Column {
   resize(rows: number): void {
     const valid = new Uint8Array(rows);
     valid.set(this.valid);
+    release([this.valid]);
     this.valid = valid;
     if (this.width === 0) return;
     const words = new Int32Array(rows * this.width);
     words.set(this.words);
+    release([this.words]);
     this.words = words;
     if (this.field.type === 'float') this.floats = new Float32Array(words.buffer);
     if (this.field.type === 'double') this.doubles = new Float64Array(words.buffer);
@@ -114,6 +118,12 @@ export class Column {
     this.dataBytes = this.cursor.meter.bytes = 0;
     this.cursor.row = -1;
     for (const child of this.children) child.reset();
+  }
+
+  /** Frees the memory. The column cannot be used afterwards. */
+  release(): void {
+    release([this.valid, this.words, this.data]);
+    for (const child of this.children) child.release();
   }
 
   /** Marks a struct as present. */
@@ -206,6 +216,7 @@ export class Column {
     if (this.dataBytes > this.data.length) {
       const data = Buffer.allocUnsafe(Math.max(1024, 2 * this.data.length, this.dataBytes));
       this.data.copy(data, 0, 0, at);
+      release([this.data]);
       this.data = data;
     }
     return at;

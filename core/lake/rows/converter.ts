@@ -1,4 +1,5 @@
 /** Turns records into the files of one commit. Every record ends as a row or as a dead letter. */
+
 import { messageOf } from '../../host.ts';
 import type { RecordCursor, RecordHeader } from '../../records/cursor.ts';
 import {
@@ -13,6 +14,7 @@ import type { Limits } from '../limits.ts';
 import type { TableSchema } from '../schema.ts';
 import { FileDraft } from '../table/data-file.ts';
 import type { TopicSettings } from '../topic-settings.ts';
+import { rootColumn } from './column.ts';
 import { DeadLetters } from './dead-letters.ts';
 import { type Binding, evolve, type Rules } from './evolve.ts';
 import { type Layout, layOut } from './layout.ts';
@@ -60,7 +62,7 @@ export class Converter {
   private rows: RowSet;
   private meta: MetaWriter;
   private decodedBytes = 0;
-  private encodedBytes = 0;
+  private heldBytes = 0;
   private retiredFiles = 0;
 
   constructor(base: TableSchema, options: ConverterOptions) {
@@ -81,7 +83,7 @@ export class Converter {
   get isFull(): boolean {
     const { fileBytes, groupBytes } = this.options.limits;
     const files = this.retiredFiles + this.rows.buckets.size;
-    return this.encodedBytes >= fileBytes || this.decodedBytes >= MAX_GROUPS * groupBytes || files >= MAX_FILES;
+    return this.heldBytes >= fileBytes || this.decodedBytes >= MAX_GROUPS * groupBytes || files >= MAX_FILES;
   }
 
   /** The schemas that the next records were written with. Records from before there was one are tried with today's. */
@@ -92,6 +94,7 @@ export class Converter {
   /** Returns a promise only when a schema must be fetched. It rejects if that should be tried again later. */
   add(partition: number, record: RecordCursor): Promise<void> | undefined {
     this.firstOffset ??= record.offset;
+    this.makeRoom(record.end - record.start);
     const headers = record.headerCount > 0 ? record.headers() : NO_HEADERS;
     let key: Found | Promise<Framing>;
     let value: Found | Promise<Framing>;
@@ -108,8 +111,14 @@ export class Converter {
     return undefined;
   }
 
-  /** Encodes the rows that are waiting. */
-  flush(): void {
+  /** Encodes the rows that are waiting. No more can be added. */
+  finish(): void {
+    this.flush();
+    this.rows.root.release();
+    this.letters.release();
+  }
+
+  private flush(): void {
     const { root, buckets } = this.rows;
     for (const bucket of buckets.values()) {
       if (bucket.count === 0) continue;
@@ -124,13 +133,13 @@ export class Converter {
     this.decodedBytes += root.cursor.meter.bytes + this.letters.pendingBytes;
     this.rows.empty();
     this.letters.flush();
-    this.encodedBytes = this.drafts.reduce((sum, draft) => sum + draft.sizeBytes, this.letters.draft.sizeBytes);
+    this.heldBytes = this.drafts.reduce((sum, draft) => sum + draft.heldBytes, this.letters.draft.heldBytes);
   }
 
   /** A file with the table's columns and no rows. */
   emptyDraft(): FileDraft {
     const draft = new FileDraft({ fields: this.schema.fields, partition: [] });
-    draft.addRows(this.rows.root, new Int32Array(0));
+    draft.addRows(rootColumn(this.schema.fields), new Int32Array(0));
     return draft;
   }
 
@@ -166,7 +175,7 @@ export class Converter {
   private refuse(partition: number, record: RecordCursor, error: unknown): void {
     if (!(error instanceof InvalidDataError)) throw error;
     this.letters.add(partition, record, error.message);
-    this.flushIfFull();
+    this.makeRoom(0);
   }
 
   private convert(
@@ -195,11 +204,13 @@ export class Converter {
     } catch (error) {
       this.letters.add(partition, record, part + messageOf(error));
     }
-    this.flushIfFull();
+    this.makeRoom(0);
   }
 
-  private flushIfFull(): void {
-    if (this.rows.root.cursor.meter.bytes + this.letters.pendingBytes >= this.options.limits.groupBytes) this.flush();
+  /** Before a record as well as after it, so that a large one does not come on top of a full row group. */
+  private makeRoom(recordBytes: number): void {
+    const pendingBytes = this.rows.root.cursor.meter.bytes + this.letters.pendingBytes;
+    if (pendingBytes > 0 && pendingBytes + recordBytes > this.options.limits.groupBytes) this.flush();
   }
 
   private decoder(side: SideName, writer: Schema | undefined): Decoder {
@@ -226,6 +237,7 @@ export class Converter {
     }
     if (JSON.stringify(schema) === JSON.stringify(this.schema)) return;
     this.flush();
+    this.rows.root.release();
     this.retiredFiles = this.drafts.length;
     this.schema = schema;
     this.decoders = { key: new Map(), value: new Map() };

@@ -57,6 +57,11 @@ export class DeadLetters {
     if (this.root.cursor.row >= 0) this.draft.addRows(this.root, everyRow(this.root));
     this.root.reset();
   }
+
+  /** After the last flush. */
+  release(): void {
+    this.root.release();
+  }
 }
 
 /** The staged rows under the dead-letter table's own field ids, which an outside catalog is free to choose. */

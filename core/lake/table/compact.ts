@@ -3,6 +3,7 @@
  * in all, however long the table lives.
  */
 import { join } from '../../protocol/bytes.ts';
+import { release } from '../../release.ts';
 import { inParallel } from '../folder.ts';
 import type { Limits } from '../limits.ts';
 import { fromArrow } from '../parquet/arrow.ts';
@@ -102,11 +103,12 @@ async function merge(table: Table, files: FileRef[], sortIds: readonly number[],
       const note = noteOf<FileNote>(footer);
       merger ??= mergerOf(note, sortIds, limits);
       const groups = splitFile(bytes, footer);
+      const isLarge = (index: number): boolean => note.decodedBytes[index] >= limits.groupBytes / 4;
       for (const [index, group] of groups.entries()) {
-        const decodedBytes = note.decodedBytes[index];
-        if (decodedBytes >= limits.groupBytes / 4) merger.draft.addGroup(group, decodedBytes);
+        if (isLarge(index)) merger.draft.addGroup(group, note.decodedBytes[index]);
         else merger.add(groups.length === 1 ? bytes : join(joinFile(footer, [group]).body));
       }
+      if (!groups.some((_, index) => isLarge(index))) release([bytes]);
     }
   }
   return (merger as Merger).finish();
@@ -121,9 +123,13 @@ interface Merger {
 function mergerOf(note: FileNote, sortIds: readonly number[], { groupBytes }: Limits): Merger {
   const draft = new FileDraft(note);
   const root = rootColumn(note.fields);
-  const finish = (): FileDraft => {
+  const flush = (): void => {
     if (root.cursor.row >= 0) draft.addRows(root, everyRow(root), sortIds);
     root.reset();
+  };
+  const finish = (): FileDraft => {
+    flush();
+    root.release();
     return draft;
   };
   const add = (file: Uint8Array): void => {
@@ -132,7 +138,7 @@ function mergerOf(note: FileNote, sortIds: readonly number[], { groupBytes }: Li
       root.cursor.advance(data.length);
       fromArrow(root, data, first);
     }
-    if (root.cursor.meter.bytes >= 0.75 * groupBytes) finish();
+    if (root.cursor.meter.bytes >= 0.75 * groupBytes) flush();
   };
   return { draft, add, finish };
 }

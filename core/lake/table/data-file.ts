@@ -1,6 +1,8 @@
 /** A table's Parquet files. Each describes itself in its footer, so either format can take it up from there alone. */
+
 import { createHash } from 'node:crypto';
 import { sizeOf } from '../../protocol/bytes.ts';
+import { release } from '../../release.ts';
 import { encodeRows } from '../parquet/codec.ts';
 import { FILE, joinFile, noteOf, type ParquetFile, type RowGroup } from '../parquet/file.ts';
 import type { Struct } from '../parquet/thrift.ts';
@@ -54,7 +56,8 @@ export function describeFile(file: FileRef, footer: Struct): DataFile {
 /** A file that is gathering row groups. */
 export class FileDraft {
   readonly shape: Shape;
-  sizeBytes = 0;
+  /** The memory of the rows that it has encoded, with the footer that came with each group. */
+  heldBytes = 0;
   private footer: Struct | undefined;
   private readonly groups: RowGroup[] = [];
   private readonly decodedBytes: number[] = [];
@@ -69,10 +72,9 @@ export class FileDraft {
   }
 
   addGroup(group: RowGroup, decodedBytes: number): void {
-    this.footer = group.footer;
-    this.groups.push(group);
+    this.footer ??= group.footer;
+    this.groups.push({ ...group, footer: this.footer });
     this.decodedBytes.push(decodedBytes);
-    this.sizeBytes += group.bytes.length;
   }
 
   addRows(root: Column, rows: Int32Array, sortIds: readonly number[] = []): void {
@@ -83,9 +85,10 @@ export class FileDraft {
     do {
       const part = sorted.subarray(start, start + step);
       const { footer, groups } = encodeRows(root, part);
-      this.footer = footer;
+      this.footer ??= footer;
       const share = Math.ceil((root.cursor.meter.bytes * part.length) / (root.cursor.row + 1));
       for (const group of groups) this.addGroup(group, share);
+      this.heldBytes += groups[0]?.bytes.buffer.byteLength ?? 0;
       start += step;
     } while (start < rows.length);
   }
@@ -95,6 +98,11 @@ export class FileDraft {
     const note: FileNote = { version: 1, ...this.shape, decodedBytes: this.decodedBytes, ...extra };
     const file = joinFile(this.footer, this.groups, note);
     return { ...file, sizeBytes: sizeOf(file.body) };
+  }
+
+  /** Once the file is stored. It frees the whole of any file that row groups were taken from. */
+  release(): void {
+    release(this.groups.splice(0).map(({ bytes }) => bytes));
   }
 }
 

@@ -2,7 +2,7 @@
 import { Buffer } from 'node:buffer';
 import { readSigned } from '../../schemas/scalars.ts';
 import { COLUMN, columnsOf, ELEMENT, FILE, leavesOf, STATISTICS } from '../parquet/file.ts';
-import type { Struct } from '../parquet/thrift.ts';
+import { Struct } from '../parquet/thrift.ts';
 import { decimalOf, type Field, type Scalar, scalarsOf } from '../schema.ts';
 
 /** Whole numbers of every kind are bigints; strings, binary values and UUIDs are their bytes. */
@@ -15,6 +15,17 @@ export interface ColumnStatistics extends Scalar {
   readonly bounds?: readonly [lower: Bound, upper: Bound];
 }
 
+/** One column's sums over the row groups so far. */
+interface Tally {
+  readonly scalar: Scalar;
+  readonly place: number;
+  readonly isBigEndian: boolean;
+  sizeBytes: number;
+  nulls: number;
+  /** The least and the greatest value; undefined once a group with values has had no bounds. */
+  ends: Bound[] | undefined;
+}
+
 /** Keeps manifests and the log small for a very wide table. Row groups still have statistics for every column. */
 const MAX_COLUMNS = 100;
 const FIXED_LENGTH = 7;
@@ -22,29 +33,35 @@ const FIXED_LENGTH = 7;
 export function statisticsOf(footer: Struct, fields: readonly Field[]): ColumnStatistics[] {
   const leaves = leavesOf(footer);
   const places = new Map(leaves.map((leaf, index) => [leaf.number(ELEMENT.fieldId), index]));
-  const groups = footer.structs(FILE.groups).map(columnsOf);
   // Top-level columns come first, because derived ones are the likeliest to be filtered on.
   const scalars = scalarsOf(fields).sort((one, other) => Math.min(one.path.length, 2) - Math.min(other.path.length, 2));
-  return scalars.slice(0, MAX_COLUMNS).flatMap((scalar) => {
+  const tallies = scalars.slice(0, MAX_COLUMNS).flatMap((scalar): Tally[] => {
     const place = places.get(scalar.field.id);
     if (place === undefined) return [];
     const isBigEndian = leaves[place].number(ELEMENT.type) === FIXED_LENGTH;
-    const chunks = groups.map((columns) => columns[place]);
-    const sum = (of: (chunk: Struct) => number): number => chunks.reduce((total, chunk) => total + of(chunk), 0);
-    const filled = chunks.filter((chunk) => nullsOf(chunk) < chunk.number(COLUMN.values));
-    const ends = filled.flatMap((chunk) =>
-      [STATISTICS.min, STATISTICS.max].map((id) => chunk.struct(COLUMN.statistics).bytes(id)),
-    );
-    const values = ends.every((end) => end !== undefined)
-      ? ends.map((end) => decode(end, scalar.field.type, isBigEndian)).sort(compareBounds)
-      : [];
-    const bounds = values.length > 0 ? ([values[0], values[values.length - 1]] as const) : undefined;
-    return [{ ...scalar, sizeBytes: sum((chunk) => chunk.number(COLUMN.sizeBytes)), nulls: sum(nullsOf), bounds }];
+    return [{ scalar, place, isBigEndian, sizeBytes: 0, nulls: 0, ends: [] }];
+  });
+  for (const group of footer.packed(FILE.groups)) {
+    const chunks = columnsOf(Struct.decode(group));
+    // Its nulls are not known, and a wrong count would make readers skip rows.
+    if (!chunks[0].has(COLUMN.statistics)) return [];
+    for (const tally of tallies) count(tally, chunks[tally.place]);
+  }
+  return tallies.map(({ scalar, sizeBytes, nulls, ends }) => {
+    return { ...scalar, sizeBytes, nulls, bounds: ends?.length ? [ends[0], ends[1]] : undefined };
   });
 }
 
-function nullsOf(chunk: Struct): number {
-  return chunk.struct(COLUMN.statistics).number(STATISTICS.nulls);
+function count(tally: Tally, chunk: Struct): void {
+  const statistics = chunk.struct(COLUMN.statistics);
+  const nulls = statistics.number(STATISTICS.nulls);
+  tally.sizeBytes += chunk.number(COLUMN.sizeBytes);
+  tally.nulls += nulls;
+  if (!tally.ends || nulls >= chunk.number(COLUMN.values)) return;
+  const [min, max] = [statistics.bytes(STATISTICS.min), statistics.bytes(STATISTICS.max)];
+  const ends = min && max && [min, max].map((end) => decode(end, tally.scalar.field.type, tally.isBigEndian));
+  const sorted = ends?.concat(tally.ends).sort(compareBounds);
+  tally.ends = sorted && [sorted[0], sorted[sorted.length - 1]];
 }
 
 function decode(bytes: Buffer, type: string, isBigEndian: boolean): Bound {

@@ -75,12 +75,14 @@ export class Table {
     this.head = { marks: newest > 0 ? marks : fresh, schema, pinned: written.flatMap((head) => head?.pinned ?? []) };
   }
 
-  /** Writes a file for the next commit. */
+  /** Writes a file for the next commit, and uses the draft up. */
   async write(draft: FileDraft): Promise<DataFile> {
     const { body, footer, sizeBytes } = draft.finish();
     const key = `data/${nameOf(this.nextMarks, body)}-${draft.shapeId}.parquet`;
+    const file = describeFile({ key, sizeBytes }, footer);
     await this.folder.put(key, body);
-    return describeFile({ key, sizeBytes }, footer);
+    draft.release();
+    return file;
   }
 
   /** `marks` are those that change. */

@@ -109,6 +109,7 @@ export class TableWriter implements TopicWriter {
       marks.letters = numberOf(6, body);
       marks.deadLetters = (table.head.marks.deadLetters ?? 0) + count;
       await table.notes.put(stagedKey({ ...table.nextMarks, ...marks }), body);
+      draft.release();
     }
     const add = await inParallel(converter.drafts, (rows) => table.write(rows));
     const { schema, layout } = converter;

@@ -1,6 +1,7 @@
 /** An R2 bucket, through a Worker's binding. */
 import { messageOf } from '../../host.ts';
 import { type Chunks, join, NO_BYTES } from '../../protocol/bytes.ts';
+import { release } from '../../release.ts';
 import type { Blobs, ByteRange } from '../ports.ts';
 import { retried, retrier, type Verdict } from '../retry.ts';
 import { gather, groupsOf, PAGE_KEYS } from '../slices.ts';
@@ -25,7 +26,10 @@ export function r2Blobs(bucket: R2Binding, bucketName: string): Blobs {
 
   async function put(key: string, body: Chunks, ifAbsent: boolean): Promise<boolean> {
     const options = ifAbsent ? { onlyIf: new Headers({ 'if-none-match': '*' }) } : undefined;
-    return (await bucket.put(key, join(body), options)) !== null;
+    const whole = join(body);
+    const object = await bucket.put(key, whole, options);
+    if (body.length > 1) release([whole]);
+    return object !== null;
   }
 
   async function get(key: string, range?: ByteRange): Promise<Uint8Array | undefined> {
