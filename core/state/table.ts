@@ -18,7 +18,8 @@ export interface Table<Row> {
 export type RowOf<T> = T extends Table<infer Row> ? Row : never;
 type RowFrom<S extends Shape, K extends string> = Readonly<StructOut<S> & Record<K, string>>;
 
-const takenIds = new Set<number>();
+/** By id, as far as they have been loaded. */
+export const TABLES = new Map<number, Table<unknown>>();
 
 /** Defines a table. A field added after a release must be tagged; bytes must be `ownBytes`. */
 export function table<S extends Shape, K extends string>(definition: {
@@ -28,13 +29,12 @@ export function table<S extends Shape, K extends string>(definition: {
   deadline?: (row: RowFrom<S, K>) => number;
 }): Table<RowFrom<S, K>> {
   const { id, keys, fields, deadline = () => 0 } = definition;
-  if (takenIds.has(id)) throw new Error(`table id ${id} is taken`);
-  takenIds.add(id);
+  if (TABLES.has(id)) throw new Error(`table id ${id} is taken`);
   const type = struct(fields);
   const [keyName, subkeyName] = keys;
   const withKeys = (values: unknown, key: string, subkey: string): RowFrom<S, K> =>
     ({ ...(values as object), [keyName]: key, ...(subkeyName && { [subkeyName]: subkey }) }) as RowFrom<S, K>;
-  return {
+  const defined: Table<RowFrom<S, K>> = {
     id,
     blank: withKeys(type.spec.default, '', ''),
     keysOf: (row) => [row[keyName], subkeyName ? row[subkeyName] : ''],
@@ -42,4 +42,6 @@ export function table<S extends Shape, K extends string>(definition: {
     encode: (row) => encode(type, row as never),
     decode: (bytes, key, subkey) => withKeys(decode(type, bytes), key, subkey),
   };
+  TABLES.set(id, defined);
+  return defined;
 }

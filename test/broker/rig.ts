@@ -105,10 +105,20 @@ export interface RigOptions {
   blobs?: ReturnType<typeof memoryBlobs>;
   /** A new function instance for every call. */
   isCold?: boolean;
+  /** The function's time, before `pass` moves it on. */
+  clock?: () => number;
+  openBlobs?: () => Promise<ReturnType<typeof memoryBlobs>>;
 }
 
 /** Maintenance runs only when a test asks. Only the function's clock moves. */
-export async function startRig({ env = {}, journal = {}, blobs = memoryBlobs(), isCold = false }: RigOptions = {}) {
+export async function startRig({
+  env = {},
+  journal = {},
+  blobs = memoryBlobs(),
+  isCold = false,
+  clock = Date.now,
+  openBlobs = async () => memoryBlobs(),
+}: RigOptions = {}) {
   const requests: StoreRequest[] = [];
   const calls: Call[] = [];
   const logs: string[] = [];
@@ -116,7 +126,7 @@ export async function startRig({ env = {}, journal = {}, blobs = memoryBlobs(), 
   const all = { GROUP_INITIAL_REBALANCE_DELAY: '0', LISTENER_URL: 'tcp://127.0.0.1:0', ...env };
   const system = systemHost((_, message) => void logs.push(message));
   let aheadMs = 0;
-  const now = () => Date.now() + aheadMs;
+  const now = () => clock() + aheadMs;
   const ports = { blobs, journal: { ...bucketJournal(blobs), ...journal }, close: async () => {} };
   const storage = metered(ports, (request) => requests.push(request));
   const instance = () =>
@@ -124,7 +134,7 @@ export async function startRig({ env = {}, journal = {}, blobs = memoryBlobs(), 
       storage,
       settings: readSettings(all),
       host: { ...system, now },
-      openBlobs: async () => memoryBlobs(),
+      openBlobs,
     });
   const cluster = instance();
 
