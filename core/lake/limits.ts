@@ -23,7 +23,7 @@ export const SERVER_LIMITS: Limits = {
 };
 
 /** A Worker has 128 MB for all its concurrent calls, WebAssembly included. */
-export const WORKER_LIMITS: Limits = {
+const WORKER_LIMITS: Limits = {
   groupBytes: 2 * MIB,
   fileBytes: 8 * MIB,
   readBytes: 2 * MIB,

@@ -1,7 +1,6 @@
 /** A topic's `wadi.lake*` settings. Light enough to load on every call, since creating a topic checks them. */
 
-export const TIME_UNITS = ['year', 'month', 'day', 'hour'] as const;
-export type TimeUnit = (typeof TIME_UNITS)[number];
+export type TimeUnit = 'year' | 'month' | 'day' | 'hour';
 export type Transform = 'identity' | TimeUnit;
 
 /** `cast(column as type)`, or `date_part('unit', column)`. */

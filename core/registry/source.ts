@@ -65,7 +65,7 @@ export class RegistrySource implements SchemaSource {
     return compiled.side;
   }
 
-  /** Takes any schema in the registry, whatever its subject. */
+  /** Takes any schema in the registry, whatever its subject: `schemas/subjects.ts` narrows that for a topic. */
   readonly framing: Side['framing'] = (source, start, end, header) => {
     const name = header ? readSchemaName(header, 0, header.length) : readSchemaName(source, start, end);
     if (this.last?.name !== name || !this.last.compiled) this.last = { name, compiled: this.compiled.get(name) };

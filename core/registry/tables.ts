@@ -43,7 +43,7 @@ const Totals = table({ id: 26, keys: ['name'], fields: { value: count } });
 type Total = 'lastId' | 'sizeBytes' | 'removals';
 
 /** Every function instance holds the whole state in memory. */
-export const MAX_REGISTRY_BYTES = 16 * 1024 * 1024;
+const MAX_REGISTRY_BYTES = 16 * 1024 * 1024;
 /** What a row takes in memory beyond its own bytes, with the rows that index it. */
 const ROW_BYTES = 256;
 

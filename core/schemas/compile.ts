@@ -68,10 +68,6 @@ export async function define({ format, text, references = [], load }: SchemaText
   }
 }
 
-export async function compileSchema(source: SchemaText): Promise<Schema> {
-  return (await define(source)).schema();
-}
-
 /** A side whose payloads have no prefix and one schema. */
 export function bareSide(schema: Schema): Side {
   const framing = { schema, prefixBytes: 0 };

@@ -13,7 +13,7 @@ import { digestOf, pack, unpack } from './packed-text.ts';
 
 const MAX_VERSIONS = 100;
 
-export const FileVersions = table({
+const FileVersions = table({
   id: 27,
   keys: ['topicId', 'position'],
   fields: {

@@ -2,7 +2,7 @@
 import { InvalidDataError, type Schema, type Side, type SideName } from './model.ts';
 
 /** The record header that can name a payload's schema in place of a prefix. */
-export const SCHEMA_HEADERS: Record<SideName, string> = { key: '__key_schema_id', value: '__value_schema_id' };
+const SCHEMA_HEADERS: Record<SideName, string> = { key: '__key_schema_id', value: '__value_schema_id' };
 
 export interface PayloadHeader {
   key: string;

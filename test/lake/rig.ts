@@ -1,4 +1,5 @@
 /** A topic in memory, a lake over any store, and a way to read back what it wrote. */
+
 import { createHash } from 'node:crypto';
 import { DataType } from 'apache-arrow';
 import type { Host } from '../../core/host.ts';
@@ -13,9 +14,10 @@ import { decodeFile } from '../../core/lake/parquet/codec.ts';
 import type { LakeFormat, LakeSettings } from '../../core/lake/settings.ts';
 import { topicSettings } from '../../core/lake/topic-settings.ts';
 import { buildBatch, type NewRecord } from '../../core/records/build.ts';
-import { bareSide, compileSchema } from '../../core/schemas/compile.ts';
+import { bareSide } from '../../core/schemas/compile.ts';
 import type { JsonValue, Schema, Side, TopicSchemas } from '../../core/schemas/model.ts';
 import type { Blobs } from '../../core/storage/ports.ts';
+import { compile } from '../schemas/rig.ts';
 
 export const NOON = Date.UTC(2026, 2, 14, 12);
 
@@ -60,7 +62,7 @@ export function openLake(
 
 export function avro(fields: Record<string, unknown>, more: Record<string, object> = {}): Promise<Schema> {
   const list = Object.entries(fields).map(([name, type]) => ({ name, type, ...more[name] }));
-  return compileSchema({ format: 'AVRO', text: JSON.stringify({ type: 'record', name: 'Value', fields: list }) });
+  return compile('AVRO', JSON.stringify({ type: 'record', name: 'Value', fields: list }));
 }
 
 /** As a registry's side, with one byte in place of the prefix. The last schema is the newest. */

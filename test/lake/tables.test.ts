@@ -4,10 +4,10 @@ import { currentSnapshot, type Metadata, parseIceberg, stringifyIceberg } from '
 import { FILE, parseFooter } from '../../core/lake/parquet/file.ts';
 import { findScalar } from '../../core/lake/schema.ts';
 import { GRACE_MS } from '../../core/lake/table/format.ts';
-import { compileSchema } from '../../core/schemas/compile.ts';
 import { memoryBlobs } from '../../core/storage/engines/memory.ts';
 import { meteredBlobs } from '../../core/storage/metered.ts';
 import type { Blobs } from '../../core/storage/ports.ts';
+import { compile } from '../schemas/rig.ts';
 import {
   avro,
   drain,
@@ -38,8 +38,7 @@ async function metadataOf(blobs: Blobs) {
 }
 
 test('a Protobuf field that is renamed keeps its column, and old producers keep reaching it', async () => {
-  const proto = (fields: string) =>
-    compileSchema({ format: 'PROTOBUF', text: `syntax = "proto3"; message Value { ${fields} }` });
+  const proto = (fields: string) => compile('PROTOBUF', `syntax = "proto3"; message Value { ${fields} }`);
   const versions = [await proto('string town = 1;'), await proto('int32 size = 2; string city = 1;')];
   const blobs = memoryBlobs();
   const topic = new MemoryTopic({ value: versioned(versions.slice(0, 1)) });
@@ -61,7 +60,7 @@ test('names that readers would refuse or confuse get columns of their own, the s
   const names = ['a', 'A', 'a b', 'a_b', 'x.y', 'constructor', ''];
   const properties = Object.fromEntries(names.map((name) => [name, { type: 'integer' }]));
   const text = JSON.stringify({ type: 'object', properties, additionalProperties: false });
-  const topic = new MemoryTopic(await compileSchema({ format: 'JSON', text }));
+  const topic = new MemoryTopic(await compile('JSON', text));
   const blobs = memoryBlobs();
   for (const _ of range(2)) {
     topic.produce([Buffer.from(JSON.stringify(Object.fromEntries(names.map((name, at) => [name, at]))))]);

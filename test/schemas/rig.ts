@@ -1,11 +1,11 @@
 import { Buffer } from 'node:buffer';
-import { compileSchema, define, type Reference } from '../../core/schemas/compile.ts';
+import { define, type Reference } from '../../core/schemas/compile.ts';
 import { parseJson } from '../../core/schemas/json-value.ts';
 import { type Field, type Format, fieldsOf, type Schema, type Sink } from '../../core/schemas/model.ts';
 
 export const textOf = (schema: unknown) => (typeof schema === 'string' ? schema : JSON.stringify(schema));
-export const compile = (format: Format, schema: unknown, references?: Reference[]) =>
-  compileSchema({ format, text: textOf(schema), references });
+export const compile = async (format: Format, schema: unknown, references?: Reference[]) =>
+  (await define({ format, text: textOf(schema), references })).schema();
 
 export const record = (fields: Record<string, unknown>, name = 'Row', extras: Record<string, object> = {}) => ({
   type: 'record',

@@ -1,5 +1,6 @@
 /** Iceberg, format version 2. Every commit is one snapshot, with Wadi's marks in the table's properties. */
 import type { Host } from '../../host.ts';
+import { ensure } from '../../state/rows.ts';
 import { type Folder, inParallel } from '../folder.ts';
 import type { TableSchema } from '../schema.ts';
 import type { FileRef, PartitionField } from '../table/data-file.ts';
@@ -91,7 +92,7 @@ export class Iceberg implements Format {
     for (const file of change.add) {
       const spec = specOf(file.partition);
       const entry = addedEntry(file, folder.url + file.key, spec, snapshot);
-      if (!added.get(spec['spec-id'])?.push(entry)) added.set(spec['spec-id'], [entry]);
+      ensure(added, spec['spec-id'], () => []).push(entry);
     }
     const context = { schema: change.schema, icebergSchema: currentSchema(next) as IcebergSchema, snapshot };
     const before = await this.manifests.of(parent);

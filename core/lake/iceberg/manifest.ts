@@ -10,7 +10,7 @@ import { type AvroField, type AvroType, type Packed, pack, readContainer, writeC
 import type { IcebergSchema, Snapshot, Spec } from './metadata.ts';
 
 export const EXISTING = 0;
-export const ADDED = 1;
+const ADDED = 1;
 export const DELETED = 2;
 
 /** A long may also be its digits. */

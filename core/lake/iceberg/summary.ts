@@ -1,3 +1,4 @@
+import { bytesOf } from '../../protocol/bytes.ts';
 import { type Change, MARK_PREFIX } from '../table/format.ts';
 import { type Entry, rowsOf } from './manifest.ts';
 import type { Snapshot } from './metadata.ts';
@@ -27,10 +28,7 @@ export function summaryOf(
     change.add.reduce((sum, file) => sum + file.rows, 0),
     rowsOf(removed),
   );
-  const [addedBytes, goneBytes] = [change.add, change.remove].map((files) =>
-    files.reduce((sum, file) => sum + file.sizeBytes, 0),
-  );
-  count('files-size', addedBytes, goneBytes, 'removed-files-size');
+  count('files-size', bytesOf(change.add), bytesOf(change.remove), 'removed-files-size');
   for (const name of ['delete-files', 'position-deletes', 'equality-deletes']) count(name, 0, 0);
   const offsets = Object.entries(changed).filter(([name]) => name.startsWith(OFFSET_PREFIX));
   return { ...summary, ...Object.fromEntries(offsets.slice(0, MAX_LISTED_OFFSETS)) };

@@ -10,8 +10,8 @@ import { Struct } from './thrift.ts';
 /** Field numbers of parquet.thrift. */
 export const FILE = { schema: 2, rows: 3, groups: 4, notes: 5 } as const;
 export const ELEMENT = { type: 1, childCount: 5, fieldId: 9, logicalType: 10 } as const;
-export const GROUP = { chunks: 1, rows: 3, offset: 5, ordinal: 7 } as const;
-export const CHUNK = { offset: 2, column: 3, pageIndexes: [4, 5, 6, 7] } as const;
+const GROUP = { chunks: 1, rows: 3, offset: 5, ordinal: 7 } as const;
+const CHUNK = { offset: 2, column: 3, pageIndexes: [4, 5, 6, 7] } as const;
 export const COLUMN = { values: 5, sizeBytes: 7, dataOffset: 9, dictionaryOffset: 11, statistics: 12 } as const;
 export const STATISTICS = { oldMax: 1, oldMin: 2, nulls: 3, max: 5, min: 6, exact: [7, 8] } as const;
 

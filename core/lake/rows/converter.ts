@@ -10,6 +10,7 @@ import {
   type SideName,
   type TopicSchemas,
 } from '../../schemas/model.ts';
+import { schemaHeader } from '../../schemas/payloads.ts';
 import type { Limits } from '../limits.ts';
 import type { TableSchema } from '../schema.ts';
 import { FileDraft } from '../table/data-file.ts';
@@ -51,10 +52,10 @@ export class Converter {
   private readonly options: ConverterOptions;
   private readonly rules: Rules;
   private readonly metaBinding: Binding;
-  /** By side, then by writer's schema. A side without one is under undefined. */
+  /** By side, then by writer's schema. A side without one is under undefined; null is for one that got no columns. */
   private readonly bindings = {
-    key: new Map<Schema | undefined, Binding>(),
-    value: new Map<Schema | undefined, Binding>(),
+    key: new Map<Schema | undefined, Binding | null>(),
+    value: new Map<Schema | undefined, Binding | null>(),
   };
   private decoders = { key: new Map<Schema | undefined, Decoder>(), value: new Map<Schema | undefined, Decoder>() };
   private readonly draftOf = new Map<Bucket, FileDraft>();
@@ -152,8 +153,8 @@ export class Converter {
   ): Found | Promise<Framing> {
     if (length < 0) return null;
     const side = name === 'key' ? this.sides.key : this.sides.value;
-    const header = headers.length > 0 ? headers.findLast(({ key }) => key === `__${name}_schema_id`) : undefined;
-    return side?.framing(bytes, start, start + length, header?.value ?? undefined);
+    const header = headers.length > 0 ? schemaHeader(name, headers) : undefined;
+    return side?.framing(bytes, start, start + length, header);
   }
 
   private async addLater(
@@ -232,8 +233,9 @@ export class Converter {
     try {
       this.bindings[side].set(writer, this.bind(schema, side, writer));
     } catch (error) {
-      if (error instanceof RangeError) return;
-      throw error;
+      if (!(error instanceof RangeError)) throw error;
+      this.bindings[side].set(writer, null);
+      return;
     }
     if (JSON.stringify(schema) === JSON.stringify(this.schema)) return;
     this.flush();

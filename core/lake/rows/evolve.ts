@@ -29,7 +29,7 @@ export function evolve(schema: TableSchema, declared: readonly Declared[], rules
   return new Evolution(schema, rules).fields(declared, '', schema.fields, rules.separator);
 }
 
-export function columnType(type: Type, forDelta: boolean): string {
+function columnType(type: Type, forDelta: boolean): string {
   switch (type.kind) {
     case 'record':
     case 'union':

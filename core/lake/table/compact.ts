@@ -2,8 +2,9 @@
  * Merges small files into large ones. Only files of about the same size are merged, so a row is rewritten a few times
  * in all, however long the table lives.
  */
-import { join } from '../../protocol/bytes.ts';
+import { bytesOf, join } from '../../protocol/bytes.ts';
 import { release } from '../../release.ts';
+import { ensure } from '../../state/rows.ts';
 import { inParallel } from '../folder.ts';
 import type { Limits } from '../limits.ts';
 import { fromArrow } from '../parquet/arrow.ts';
@@ -36,7 +37,7 @@ export async function compact(table: Table, layout: Omit<Layout, 'derived'>, lim
   const add: DataFile[] = [];
   const remove: FileRef[] = [];
   for (const files of merges) {
-    if (remove.length >= MAX_INPUT_FILES || sizeOfAll(remove) >= MAX_INPUT_TARGETS * limits.fileBytes) break;
+    if (remove.length >= MAX_INPUT_FILES || bytesOf(remove) >= MAX_INPUT_TARGETS * limits.fileBytes) break;
     add.push(await table.write(await merge(table, files, layout.sortIds, limits)));
     remove.push(...files);
   }
@@ -51,10 +52,6 @@ export async function compact(table: Table, layout: Omit<Layout, 'derived'>, lim
   });
 }
 
-function sizeOfAll(files: readonly FileRef[]): number {
-  return files.reduce((sum, file) => sum + file.sizeBytes, 0);
-}
-
 function plan(files: readonly FileRef[], marks: Marks, { fileBytes }: Limits): FileRef[][] {
   const small = files.filter(({ key, sizeBytes }) => commitOf(key, marks) !== undefined && sizeBytes < fileBytes / 2);
   small.sort((one, other) => (one.key < other.key ? -1 : 1));
@@ -62,7 +59,7 @@ function plan(files: readonly FileRef[], marks: Marks, { fileBytes }: Limits): F
     const isQuiet = marks.commit - (commitOf(alike[alike.length - 1].key, marks) as number) > QUIET_COMMITS;
     return groupBy(alike, (file) => (isQuiet ? 0 : sizeClass(file)))
       .flatMap((peers) => pack(peers, fileBytes))
-      .filter((bin) => bin.length >= (isQuiet || sizeOfAll(bin) >= fileBytes / 2 ? 2 : FAN_IN));
+      .filter((bin) => bin.length >= (isQuiet || bytesOf(bin) >= fileBytes / 2 ? 2 : FAN_IN));
   });
 }
 
@@ -72,10 +69,7 @@ function sizeClass({ sizeBytes }: FileRef): number {
 
 function groupBy<T>(items: readonly T[], keyOf: (item: T) => unknown): T[][] {
   const groups = new Map<unknown, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
+  for (const item of items) ensure(groups, keyOf(item), () => []).push(item);
   return [...groups.values()];
 }
 

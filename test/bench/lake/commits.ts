@@ -1,10 +1,11 @@
 /** What a commit costs in a new table and after 5,000 commits, upkeep included: `npx tsx test/bench/lake/commits.ts`. */
+
 import { randomBytes } from 'node:crypto';
 import type { LakeFormat } from '../../../core/lake/settings.ts';
-import { compileSchema } from '../../../core/schemas/compile.ts';
 import { memoryBlobs } from '../../../core/storage/engines/memory.ts';
 import { meteredBlobs } from '../../../core/storage/metered.ts';
 import { drain, MemoryTopic, NOON, openLake, range, testHost } from '../../lake/rig.ts';
+import { compile } from '../../schemas/rig.ts';
 import { cpuSeconds } from './load.ts';
 import { order, SCHEMAS } from './orders.ts';
 
@@ -14,7 +15,7 @@ const AGE = 5000;
 /** Several rounds of compaction, checkpoints and hourly sweeps. */
 const SAMPLE = 960;
 
-const schema = await compileSchema({ format: 'AVRO', text: SCHEMAS.AVRO.text });
+const schema = await compile('AVRO', SCHEMAS.AVRO.text);
 
 class Tally {
   counts = { ms: 0, put: 0, get: 0, list: 0, delete: 0 };

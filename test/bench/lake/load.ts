@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { currentSnapshot, type Metadata, parseIceberg } from '../../../core/lake/iceberg/metadata.ts';
-import { compileSchema } from '../../../core/schemas/compile.ts';
 import type { Format } from '../../../core/schemas/model.ts';
 import { connect } from '../../lake/broker.ts';
+import { compile } from '../../schemas/rig.ts';
 import { order, SCHEMAS } from './orders.ts';
 
 export const PARTITIONS = 4;
@@ -16,7 +16,7 @@ export async function produceOrders(
   from: number,
   count: number,
 ) {
-  const schema = await compileSchema({ format, text: SCHEMAS[format].text });
+  const schema = await compile(format, SCHEMAS[format].text);
   const { producer, close } = connect(broker, { batchBytes: 256 * 1024, lingerMs: 20 });
   for (let n = from; n < from + count; n++) {
     if (!producer.write({ topic, partition: n % PARTITIONS, value: schema.fromJson(order(n)) })) await producer.drain();

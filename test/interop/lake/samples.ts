@@ -1,7 +1,8 @@
 /** For each schema format: two versions of a schema with every type, the records sent, and the rows that must result. */
-import { compileSchema } from '../../../core/schemas/compile.ts';
+
 import { ExactNumber, type Schema } from '../../../core/schemas/model.ts';
 import { avro } from '../../lake/rig.ts';
+import { compile } from '../../schemas/rig.ts';
 
 /** A field as it is produced, and as readers must give it back. */
 type Cell = [sent: unknown, read: unknown];
@@ -107,9 +108,9 @@ const AVRO: Sample = {
 };
 
 const proto = (last: string) =>
-  compileSchema({
-    format: 'PROTOBUF',
-    text: `syntax = "proto3";
+  compile(
+    'PROTOBUF',
+    `syntax = "proto3";
       import "google/protobuf/timestamp.proto"; import "google/protobuf/struct.proto"; import "google/protobuf/wrappers.proto";
       message Value {
         enum Suit { HEARTS = 0; SPADES = 1; }
@@ -121,7 +122,7 @@ const proto = (last: string) =>
         google.protobuf.Struct open = 15; google.protobuf.StringValue wrapped = 16;
         ${last}
       }`,
-  });
+  );
 
 const PROTOBUF: Sample = {
   versions: () => Promise.all([proto('string dropped = 20;'), proto('int64 added = 21;')]),
@@ -141,9 +142,9 @@ const PROTOBUF: Sample = {
 const STRING = { type: 'string' };
 const closed = (properties: object) => ({ type: 'object', properties, additionalProperties: false });
 const json = (more: object) =>
-  compileSchema({
-    format: 'JSON',
-    text: JSON.stringify(
+  compile(
+    'JSON',
+    JSON.stringify(
       closed({
         n: { type: 'integer' },
         text: STRING,
@@ -162,7 +163,7 @@ const json = (more: object) =>
         ...more,
       }),
     ),
-  });
+  );
 
 const JSON_SCHEMA: Sample = {
   versions: () => Promise.all([json({ dropped: STRING }), json({ added: { type: 'integer' } })]),
