@@ -1,4 +1,5 @@
 /** A table's columns, in the one form that Iceberg, Delta and Parquet are all written from. */
+import type { DecimalType } from '../schemas/scalars.ts';
 
 export interface Field {
   /** Given once and never reused, so that files written years apart agree on what a column is. */
@@ -23,11 +24,6 @@ export interface TableSchema {
 export interface Scalar {
   readonly path: readonly string[];
   readonly field: Field;
-}
-
-export interface DecimalType {
-  precision: number;
-  scale: number;
 }
 
 export function emptySchema(): TableSchema {

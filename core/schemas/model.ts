@@ -22,6 +22,9 @@ export interface Field {
   readonly rest?: true;
 }
 
+/** The key of a map in Avro and in JSON. */
+export const MAP_KEY: Field = { name: 'key', type: { kind: 'string' }, nullable: false, declared: 'string' };
+
 /** Each comment names the `Sink` method that receives the type's values. */
 export type Type =
   /** Only ever `null`. */

@@ -19,8 +19,9 @@ import {
   TimestampMicrosecond,
   Utf8,
 } from 'apache-arrow';
+import type { DecimalType } from '../../schemas/scalars.ts';
 import type { Column } from '../rows/column.ts';
-import { type DecimalType, decimalOf } from '../schema.ts';
+import { decimalOf } from '../schema.ts';
 
 const PRIMITIVES: Record<string, () => DataType> = {
   boolean: () => new Bool(),

@@ -1,8 +1,6 @@
 /** Avro types in the neutral model. */
-import type { Field, Type } from '../model.ts';
+import { type Field, MAP_KEY, type Type } from '../model.ts';
 import type { AvroType } from './types.ts';
-
-const MAP_KEY: Field = { name: 'key', type: { kind: 'string' }, nullable: false, declared: 'string' };
 
 /** The neutral type, with its `fields`, if it has any, still to be filled. */
 export function outline(type: AvroType, fields: Field[] = []): Type {

@@ -4,12 +4,11 @@
  */
 import { stringifyJson } from '../json-value.ts';
 import { MAX_FIELDS } from '../limits.ts';
-import type { Field, Type } from '../model.ts';
+import { type Field, MAP_KEY, type Type } from '../model.ts';
 import { decimalParts } from '../scalars.ts';
 import { ANY_TYPE, FRACTION, type Rule, TYPES, typeNames, typeOf } from './rule.ts';
 
 const JSON_TEXT: Type = { kind: 'json' };
-const MAP_KEY: Field = { name: 'key', type: { kind: 'string' }, nullable: false, declared: 'string' };
 const FORMAT_TYPES: Record<string, Type> = {
   date: { kind: 'date' },
   'date-time': { kind: 'timestamp', utc: true },
