@@ -87,16 +87,15 @@ const SORTED = { 'wadi.lake.partition': 'value.country', 'wadi.lake.z_order': 'v
 const SCATTERED = { 'wadi.lake.partition': 'meta.partition,value.country,value.quantity' };
 const repetitive = () => Buffer.alloc(900_000, randomBytes(9000));
 
-test.each<[string, number, number, Seed]>([
-  ['300,000 orders', 300_000, 96, orders(300_000)],
-  ['3,000,000 orders', 3_000_000, 96, orders(3_000_000)],
-  ['1,000,000 orders, partitioned and sorted', 1_000_000, 96, orders(1_000_000, SORTED)],
-  ['270 MB that does not compress', 300, 96, blobs(300, () => randomBytes(900_000))],
-  ['540 MB in gzip batches', 600, 96, blobs(600, repetitive, { compression: 'gzip' })],
-  ['7 MB records', 20, 96, blobs(20, () => randomBytes(7_000_000))],
-  // Most of this peak is garbage on the heap, which V8 is slow to collect because miniflare gives it no limit.
-  ['6,000 orders in 2,500 files', 6000, 128, orders(6000, SCATTERED)],
-])('a backlog of %s fits', async (title, rows, limitMb, seed) => {
+test.each<[string, number, Seed]>([
+  ['300,000 orders', 300_000, orders(300_000)],
+  ['3,000,000 orders', 3_000_000, orders(3_000_000)],
+  ['1,000,000 orders, partitioned and sorted', 1_000_000, orders(1_000_000, SORTED)],
+  ['270 MB that does not compress', 300, blobs(300, () => randomBytes(900_000))],
+  ['540 MB in gzip batches', 600, blobs(600, repetitive, { compression: 'gzip' })],
+  ['7 MB records', 20, blobs(20, () => randomBytes(7_000_000))],
+  ['6,000 orders in 2,500 files', 6000, orders(6000, SCATTERED)],
+])('a backlog of %s takes under 96 MB', async (title, rows, seed) => {
   const dir = tempDir();
   onTestFinished(() => dir.remove());
   const seeding = await startWorker(ENV, dir.path);
@@ -145,5 +144,5 @@ test.each<[string, number, number, Seed]>([
     `${title}: heap and buffers, garbage included, ${Math.round(peak.heap / 1e6)} MB in ${peak.samples} samples, WebAssembly ${Math.round(wasm / 1e6)} MB`,
   );
   expect(wasm).toBeGreaterThan(0);
-  expect(peak.heap + wasm).toBeLessThan(limitMb * 1e6);
+  expect(peak.heap + wasm).toBeLessThan(96e6);
 });

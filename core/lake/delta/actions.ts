@@ -105,7 +105,7 @@ function statsOf(file: DataFile, partitionedBy: readonly Field[]): string {
     for (const name of path.slice(0, -1)) tree = (tree.get(name) ?? tree.set(name, new Map()).get(name)) as Tree;
     tree.set(path[path.length - 1], text);
   };
-  for (const { path, field, nulls, bounds } of file.statistics) {
+  for (const { path, field, nulls, bounds } of file.statistics()) {
     if (partitionedBy.some(({ id }) => id === field.id)) continue;
     put(['minValues', ...path], bounds && boundText(bounds[0], field.type, false));
     put(['maxValues', ...path], bounds && boundText(bounds[1], field.type, true));

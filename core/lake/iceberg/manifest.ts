@@ -143,8 +143,9 @@ export function readManifest(file: Uint8Array): Entry[] {
 
 /** Sequence numbers are written out rather than inherited, since a manifest never outlives the attempt it was made for. */
 export function addedEntry(file: DataFile, url: string, spec: Spec, snapshot: Snapshot): Entry {
+  const statistics = file.statistics();
   const each = (type: string, pick: (column: ColumnStatistics) => number | Uint8Array | undefined): Packed => {
-    const items = file.statistics.map((column) => ({ key: column.field.id, value: pick(column) }));
+    const items = statistics.map((column) => ({ key: column.field.id, value: pick(column) }));
     return pack(
       mapOf(0, type),
       items.filter(({ value }) => value !== undefined),

@@ -15,7 +15,17 @@ import { parquetModule } from '#parquet-module';
 import { IS_WORKER, release } from '../../release.ts';
 import type { Column } from '../rows/column.ts';
 import { toArrow } from './arrow.ts';
-import { COLUMN, columnsOf, ELEMENT, leavesOf, parseFooter, type RowGroup, STATISTICS, splitFile } from './file.ts';
+import {
+  COLUMN,
+  columnsOf,
+  ELEMENT,
+  FILE,
+  leavesOf,
+  parseFooter,
+  type RowGroup,
+  STATISTICS,
+  splitFile,
+} from './file.ts';
 import { Struct } from './thrift.ts';
 
 /** A column with more distinct bytes than this gives up its dictionary, which by then costs more time than it saves. */
@@ -28,6 +38,9 @@ const LARGE_ROW_BYTES = 64 * 1024;
  */
 const MAX_COMPRESSED_BYTES = IS_WORKER ? 4 * 1024 * 1024 : Number.POSITIVE_INFINITY;
 const UUID_LOGICAL_TYPE = 14;
+
+/** One for all the files of a set of rows, of which a commit can have a hundred. */
+const footers = new WeakMap<Column, Struct>();
 
 let isStarted = false;
 
@@ -56,20 +69,23 @@ export function encodeRows(root: Column, rows: Int32Array): { footer: Struct; gr
   const table = wasm.Table.fromIPCStream(stream);
   release([stream]);
   const file = wasm.writeParquet(table, properties);
-  const footer = parseFooter(file);
+  const own = parseFooter(file);
   const leaves = leafColumns(root);
-  markUuids(footer, leaves);
+  const footer = footers.get(root) ?? templateOf(own, leaves);
+  footers.set(root, footer);
   const withNan = leaves.flatMap((column, index) => (hasNan(column, root, rows) ? [index] : []));
-  const groups = splitFile(file, footer);
+  const groups = splitFile(file, own).map((group) => ({ ...group, footer }));
   return { footer, groups: withNan.length > 0 ? groups.map((group) => withoutBounds(group, withNan)) : groups };
 }
 
-/** The encoder cannot be told which columns are UUIDs. */
-function markUuids(footer: Struct, leaves: readonly Column[]): void {
+/** A copy of the schema that outlives its file. The encoder cannot be told which columns are UUIDs. */
+function templateOf(own: Struct, leaves: readonly Column[]): Struct {
+  const footer = Struct.decode(own.copy().remove(FILE.groups, FILE.notes).encode());
   for (const [index, element] of leavesOf(footer).entries()) {
     if (leaves[index].field.type !== 'uuid') continue;
     element.setStruct(ELEMENT.logicalType, new Struct().setStruct(UUID_LOGICAL_TYPE, new Struct()));
   }
+  return footer;
 }
 
 /** The encoder's bounds ignore a NaN, which would make readers skip it. */

@@ -42,15 +42,19 @@ export interface FileRef {
 
 export interface DataFile extends FileRef, Shape {
   readonly rows: number;
-  readonly statistics: readonly ColumnStatistics[];
+  /** Worked out on demand, since they take more memory than the footer that they come from. */
+  statistics(): ColumnStatistics[];
 }
 
 /** Sorting only helps a reader that can skip part of what was sorted. */
 const SORTED_GROUP_ROWS = 16_384;
 
-export function describeFile(file: FileRef, footer: Struct): DataFile {
-  const { fields, partition } = noteOf<FileNote>(footer);
-  return { ...file, fields, partition, rows: footer.number(FILE.rows), statistics: statisticsOf(footer, fields) };
+export function describeFile(
+  file: FileRef,
+  footer: Struct,
+  { fields, partition }: Shape = noteOf<FileNote>(footer),
+): DataFile {
+  return { ...file, fields, partition, rows: footer.number(FILE.rows), statistics: () => statisticsOf(footer, fields) };
 }
 
 /** A file that is gathering row groups. */

@@ -79,7 +79,7 @@ export class Table {
   async write(draft: FileDraft): Promise<DataFile> {
     const { body, footer, sizeBytes } = draft.finish();
     const key = `data/${nameOf(this.nextMarks, body)}-${draft.shapeId}.parquet`;
-    const file = describeFile({ key, sizeBytes }, footer);
+    const file = describeFile({ key, sizeBytes }, footer, draft.shape);
     await this.folder.put(key, body);
     draft.release();
     return file;
