@@ -1,4 +1,5 @@
 import { type PartitionOffset, partitionName } from '../../client/partitions.ts';
+import type { Log } from '../../core/host.ts';
 import { ErrorCode } from '../../core/protocol/errors.ts';
 import type { KafkaRecord, RecordHeader } from '../../core/records/cursor.ts';
 
@@ -28,6 +29,14 @@ export function produceFailure({ code, message }: { code: number; message: strin
 /** A refusal that names its record. */
 export function refusalAt(where: PartitionOffset, reason: string): Refusal {
   return new Refusal(`${partitionName(where)} offset ${where.offset}: ${reason}`);
+}
+
+/** Whether the file says to leave this record out, which is then logged. */
+export function isSkipped(list: readonly PartitionOffset[], { topic, partition, offset }: Message, log: Log): boolean {
+  if (list.length === 0) return false;
+  const isListed = list.some((one) => one.offset === offset && one.partition === partition && one.topic === topic);
+  if (isListed) log('warn', 'a record is skipped, as skipRecordList says', { topic, partition, offset });
+  return isListed;
 }
 
 /** The value of the last header of a name, which is the one that Kafka's clients give. */

@@ -36,6 +36,10 @@ function bodyOf({ format, text, references }: SchemaBody): object {
   return { schemaType: format, schema: text, references };
 }
 
+function isRefusal(error: unknown): boolean {
+  return error instanceof RegistryError && REFUSING_STATUSES.includes(error.status);
+}
+
 /** Gives nothing for what the registry says it lacks. */
 async function found<Reply>(request: Promise<Reply>): Promise<Reply | undefined> {
   return request.catch((error) => {
@@ -76,8 +80,7 @@ export class SchemaCarrier {
         await this.copyEarlier(schema, fromSubject, toSubject);
         return await this.register(schema, toSubject, 0);
       } catch (error) {
-        const isRefused = error instanceof RegistryError && REFUSING_STATUSES.includes(error.status);
-        throw isRefused ? new Refusal(`schema ${name} cannot be copied: ${messageOf(error)}`) : error;
+        throw isRefusal(error) ? new Refusal(`schema ${name} cannot be copied: ${messageOf(error)}`) : error;
       }
     };
     const result = this.last.then(work);
@@ -88,10 +91,14 @@ export class SchemaCarrier {
   /** Records come in any order of their schemas, but a table takes its columns from the subject's latest version. */
   private async copyEarlier(schema: SchemaBody, fromSubject: string, toSubject: string): Promise<void> {
     const path = subjectPath(fromSubject);
-    const own = await found(this.from.request<Registration>('POST', path, bodyOf(schema)));
-    const versions = own && (await this.from.request<number[]>('GET', `${path}/versions`));
-    for (const version of (versions ?? []).filter((one) => own && one < own.version).slice(-MAX_EARLIER_VERSIONS)) {
-      await this.copyVersion(fromSubject, version, toSubject, 0);
+    const own = await found(this.from.request<Registration>('POST', `${path}?deleted=true`, bodyOf(schema)));
+    if (!own) return;
+    const versions = await this.from.request<number[]>('GET', `${path}/versions?deleted=true`);
+    for (const version of versions.filter((one) => one < own.version).slice(-MAX_EARLIER_VERSIONS)) {
+      // One that the target will not have matters only once a record uses it.
+      await this.copyVersion(fromSubject, version, toSubject, 0).catch((error) => {
+        if (!isRefusal(error)) throw error;
+      });
     }
   }
 

@@ -7,8 +7,7 @@ import { asBuffer } from '../../core/protocol/bytes.ts';
 import type { RecordHeader } from '../../core/records/cursor.ts';
 import { headerOf, Refusal } from './message.ts';
 
-export const TRAIL_HEADER = 'wadi.via';
-
+const TRAIL_HEADER = 'wadi.via';
 const TAG_LENGTH = 10;
 /** Only bridges that rename topics at each turn make a trail this long. */
 const MAX_HOPS = 16;

@@ -79,6 +79,9 @@ describe.concurrent('a receiver', () => {
     const { reason } = await running.reach('stopped');
     expect(reason).toMatch(new RegExp(`^${name} partition 0 offset 150: .*${code}`));
     expect(await arrived(sides.local, name, 150)).toEqual(samples.slice(0, 150));
+    await running.stop();
+    await bridge(context, receiver(name, { skipRecordList: `${name}:0:150` }));
+    expect(await arrived(sides.local, name, 199)).toEqual(samples.toSpliced(150, 1));
   });
 
   test('stops at a record whose topic cannot be named, and goes on with its other bindings', async (context) => {

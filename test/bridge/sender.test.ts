@@ -55,6 +55,9 @@ describe.concurrent('a sender', () => {
     expect((await running.reach('stopped')).reason).toMatch(new RegExp(`^${name} partition 0 offset 150: .*${code}`));
     expect(await positions(name)).toEqual([150]);
     expect(await arrived(sides.remote, name, 150)).toEqual(samples.slice(0, 150));
+    await running.stop();
+    await bridge(context, sender(name, { skipRecordList: `${name}:0:150` }));
+    expect(await arrived(sides.remote, name, 199)).toEqual(samples.toSpliced(150, 1));
   });
 
   test('shares a queue between processes, and sends nothing twice when one leaves', async (context) => {

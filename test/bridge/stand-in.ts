@@ -34,7 +34,6 @@ class StandInClient {
 export class StandInSource extends StandInClient implements Source {
   /** How many records it has handed over. */
   count = 0;
-  readonly published = new Map<string, number>();
   private readonly reader = new PartitionReader(this.cluster, { maxWaitMs: 20, maxBytes: 1 << 20 });
   private readonly ends = new Map<string, number>();
   private topics: readonly string[] = [];
@@ -94,9 +93,7 @@ export class StandInSource extends StandInClient implements Source {
     return end === undefined ? undefined : end - position.offset;
   }
 
-  commit(positions: readonly PartitionOffset[]) {
-    for (const position of positions) this.published.set(partitionName(position), position.offset);
-  }
+  commit() {}
 
   private async poll() {
     for (const { topic, partition, records, endOffset } of await this.reader.poll()) {

@@ -1,6 +1,7 @@
 /** The attributes of a bridge file, by the names of Solace's Kafka bridging, each checked on its own. */
 import { RE2JS } from 're2js';
 import { z } from 'zod';
+import type { PartitionOffset } from '../../../client/partitions.ts';
 import { messageOf } from '../../../core/host.ts';
 import { parseAddress } from '../../../core/protocol/address.ts';
 import { checkTopicName } from '../../../core/topics/topics.ts';
@@ -53,6 +54,12 @@ function strayInTopic(fixed: string): string | undefined {
   return stray && `a topic's name cannot hold '${stray}', only ASCII letters, digits, '.', '_' and '-'`;
 }
 
+function recordPlace(text: string): PartitionOffset {
+  const [, topic, partition, offset] = /^([\w.-]+):(\d{1,9}):(\d{1,15})$/.exec(text) ?? [];
+  if (!topic) throw new Error('expected TOPIC:PARTITION:OFFSET');
+  return { topic, partition: Number(partition), offset: Number(offset) };
+}
+
 const enabled = flag.default(true);
 
 const CONNECTION = {
@@ -86,7 +93,12 @@ const CONNECTION = {
   loopPreventionEnabled: flag.default(true),
 };
 
-const BINDING = { enabled, keySchemaEnabled: flag.optional(), valueSchemaEnabled: flag.default(true) };
+const BINDING = {
+  enabled,
+  keySchemaEnabled: flag.optional(),
+  valueSchemaEnabled: flag.default(true),
+  skipRecordList: commaList(readBy(recordPlace)).default([]),
+};
 
 const topicBinding = fields({
   ...BINDING,

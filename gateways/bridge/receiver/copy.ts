@@ -72,8 +72,8 @@ export class PartitionCopy {
       try {
         const lane = route.direct(message);
         if (lane instanceof Lane) this.gather(message, writer.add(lane, message, offset, lessons.batchBytes));
-        else if (lane) void this.postpone(message, lane);
-        else this.gather(message, 0);
+        else if (typeof lane === 'string') this.pass(message, lane === 'looped');
+        else void this.postpone(message, lane);
       } catch (error) {
         this.fail(error, offset);
       }
@@ -130,20 +130,20 @@ export class PartitionCopy {
     this.hold(-gatheredBytes);
   }
 
-  /** A record that takes no bytes was left out. */
   private gather(message: Message, sizeBytes: number): void {
-    const { gathered } = this;
-    const wasIdle = gathered.records + gathered.looped === 0;
     const wasEnough = this.gatheredBytes >= ENOUGH_BYTES;
-    this.nextOffset = message.offset + 1;
-    if (sizeBytes === 0) gathered.looped++;
-    else {
-      gathered.records++;
-      gathered.bytes += payloadBytes(message);
-      this.gatheredBytes += sizeBytes;
-      this.hold(sizeBytes);
-    }
-    if (wasIdle || (!wasEnough && this.gatheredBytes >= ENOUGH_BYTES)) this.bell.ring();
+    this.pass(message, false);
+    this.gathered.records++;
+    this.gathered.bytes += payloadBytes(message);
+    this.gatheredBytes += sizeBytes;
+    this.hold(sizeBytes);
+    if (!wasEnough && this.gatheredBytes >= ENOUGH_BYTES) this.bell.ring();
+  }
+
+  private pass({ offset }: Message, isLooped: boolean): void {
+    if (this.nextOffset === this.position.offset) this.bell.ring();
+    this.nextOffset = offset + 1;
+    if (isLooped) this.gathered.looped++;
   }
 
   private async postpone(first: Message, wait: Promise<void>): Promise<void> {

@@ -2,7 +2,7 @@
 import type { Cluster } from '../../../client/cluster.ts';
 import { committedOffsets } from '../../../client/offsets.ts';
 import { groupBy, type PartitionOffset, partitionName, type TopicPartition } from '../../../client/partitions.ts';
-import { type Log, messageOf } from '../../../core/host.ts';
+import { messageOf } from '../../../core/host.ts';
 import { Compression } from '../../../core/records/compression/index.ts';
 import { Bell, retryMs } from '../bell.ts';
 import type { TopicBinding } from '../file/attributes.ts';
@@ -42,7 +42,6 @@ export interface Holding extends TopicPartition {
 
 export interface HoldingsParts extends RouteParts {
   cluster: Cluster;
-  log: Log;
   /** Whether a topic has appeared since the receiver started, so that all its records are new. */
   isNew(topic: TopicFacts): boolean;
 }

@@ -1,9 +1,9 @@
 /** Where one source partition's records go in Wadi, and what they look like there. */
-import { messageOf } from '../../../core/host.ts';
+import { type Log, messageOf } from '../../../core/host.ts';
 import { partitionOfKey } from '../../../core/records/murmur2.ts';
 import { checkTopicName } from '../../../core/topics/topics.ts';
 import type { ReceiverAttributes, TopicBinding } from '../file/attributes.ts';
-import { type Message, Refusal } from '../message.ts';
+import { isSkipped, type Message, Refusal } from '../message.ts';
 import type { TopicFacts } from '../remote/ports.ts';
 import { type SchemaCarrier, SchemaIds } from '../schemas.ts';
 import { hasVisited, Stamp } from '../trail.ts';
@@ -14,6 +14,7 @@ export interface RouteParts {
   receiver: ReceiverAttributes;
   topics: LocalTopics;
   carrier?: SchemaCarrier;
+  log: Log;
 }
 
 interface Target extends TopicFacts {
@@ -44,22 +45,21 @@ export class Route {
   }
 
   /**
-   * Makes a record ready for Wadi, in place, and gives its lane: none if it has been there before. If something must be
-   * looked up first, it gives that to wait for, and is then asked again. Throws `Refusal`.
+   * Makes a record ready for Wadi, in place, and gives its lane, or why it is left out. If something must be looked
+   * up first, it gives that to wait for, and is then asked again. Throws `Refusal`.
    */
-  direct(message: Message): Lane | Promise<void> | undefined {
-    const { localTopic, localKey, partitionScheme } = this.binding;
+  direct(message: Message): Lane | Promise<void> | 'looped' | 'skipped' {
+    const { localTopic, localKey, partitionScheme, skipRecordList } = this.binding;
+    if (isSkipped(skipRecordList, message, this.parts.log)) return 'skipped';
     const name = this.waiting?.message === message ? this.waiting.name : (localTopic?.(message) ?? this.source.name);
     const target = this.targets.get(name);
     if (target && this.parts.receiver.loopPreventionEnabled) {
-      if (target.tag === this.source.tag || hasVisited(message.headers, target.tag)) return undefined;
+      if (target.tag === this.source.tag || hasVisited(message.headers, target.tag)) return 'looped';
     }
     const key = localKey ? localKey(message) : message.key;
-    const wait = target ? target.schemaIds?.translate(message) : this.open(name);
-    if (wait || !target) {
-      this.waiting = { message, name };
-      return wait;
-    }
+    if (!target) return this.wait(message, name, this.open(name));
+    const learning = target.schemaIds?.translate(message);
+    if (learning) return this.wait(message, name, learning);
     message.key = key;
     message.headers = this.stamp.on(message.headers);
     const { partitions, lanes } = target;
@@ -67,6 +67,11 @@ export class Route {
       partitionScheme === 'consistent' && key ? partitionOfKey(key, partitions) : message.partition % partitions;
     lanes[partition] ??= new Lane(name, partition);
     return lanes[partition];
+  }
+
+  private wait(message: Message, name: string, work: Promise<void>): Promise<void> {
+    this.waiting = { message, name };
+    return work;
   }
 
   private async open(name: string): Promise<void> {

@@ -86,7 +86,7 @@ export interface Binding {
 }
 
 /** librdkafka's own codes. Those above 0 are Kafka's. */
-export const NativeCode = { timedOut: -185, assign: -175 } as const;
+export const NativeCode = { badMessage: -199, timedOut: -185, assign: -175 } as const;
 
 const PACKAGE = '@confluentinc/kafka-javascript';
 

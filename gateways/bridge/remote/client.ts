@@ -90,7 +90,8 @@ export class Client<Native extends NativeClient> {
     native.on('event.log', ({ severity, fac, message }) => {
       // A connection's failures repeat at every attempt, and the link's state tells of them once.
       const isFailure = fac === 'FAIL' || (fac === 'SASLREFRESH' && severity <= ERROR);
-      if (fac === 'FAIL' && !this.isBroken) this.trouble = message.replace(/ \(after \d+ms.*/s, '');
+      if (fac === 'FATAL') this.break(message);
+      else if (fac === 'FAIL' && !this.isBroken) this.trouble = message.replace(/ \(after \d+ms.*/s, '');
       else if (isFailure) this.tokenTrouble = message;
       log(severity <= WARNING && !isFailure ? 'warn' : 'debug', message, { facility: fac });
     });
@@ -144,10 +145,14 @@ export class Client<Native extends NativeClient> {
     });
   }
 
+  break(reason: string): void {
+    this.isBroken = true;
+    this.trouble = reason;
+  }
+
   note(error: NativeError): void {
     if (this.isBroken) return;
-    this.isBroken = FATAL.test(error.message);
-    if (this.isBroken) this.trouble = `${error.message}${this.trouble ? `, after ${this.trouble}` : ''}`;
+    if (FATAL.test(error.message)) this.break(this.trouble ? `${error.message}, after ${this.trouble}` : error.message);
     else this.trouble ??= error.message;
     this.log('debug', error.message, { code: error.code });
   }

@@ -14,8 +14,10 @@ import { NativeSource } from './source.ts';
 /** Kerberos takes its tickets from a cache that the environment names. A private one leaves the user's own alone. */
 function prepareKerberos(binding: Binding, keytab: string | Buffer): string {
   if (!binding.features.includes('sasl_gssapi')) {
-    const build = 'CKJS_LINKING=dynamic npm install --build-from-source @confluentinc/kafka-javascript';
-    throw new Error(`this build of librdkafka has no Kerberos. Install Cyrus SASL's headers, then run: ${build}`);
+    const build = 'BUILD_LIBRDKAFKA=0 npm install --build-from-source @confluentinc/kafka-javascript';
+    throw new Error(
+      `this build of librdkafka has no Kerberos. Install one that has, with its headers, then run: ${build}`,
+    );
   }
   const folder = mkdtempSync(join(tmpdir(), 'wadi-bridge-'));
   const path = typeof keytab === 'string' ? keytab : join(folder, 'keytab');

@@ -76,7 +76,11 @@ export class NativeSource implements Source {
 
   get fault(): string | undefined {
     const { message, atMs } = this.lastError;
-    return this.member.fault ?? (Date.now() - atMs < ERROR_LIFE_MS ? message : undefined);
+    return (
+      this.member.fault ??
+      (this.reader.isBroken ? this.reader.fault : undefined) ??
+      (Date.now() - atMs < ERROR_LIFE_MS ? message : undefined)
+    );
   }
 
   get isBroken(): boolean {
@@ -222,7 +226,9 @@ export class NativeSource implements Source {
     try {
       return await called<NativeMessage[]>((done) => client.native.consume(count, done));
     } catch (error) {
-      client.note(error as NativeError);
+      // librdkafka may go on behind the damaged batch.
+      if ((error as NativeError).code === NativeCode.badMessage) client.break('the source sent a damaged batch');
+      else client.note(error as NativeError);
       this.lastError = { message: messageOf(error), atMs: Date.now() };
       return [];
     }

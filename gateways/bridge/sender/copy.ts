@@ -2,8 +2,9 @@
 import type { Cluster } from '../../../client/cluster.ts';
 import type { GroupMember } from '../../../client/group.ts';
 import { PartitionReader, type ReadBatch } from '../../../client/reader.ts';
+import type { Log } from '../../../core/host.ts';
 import type { QueueBinding, SenderAttributes } from '../file/attributes.ts';
-import { type Message, Refusal, refusalAt } from '../message.ts';
+import { isSkipped, type Message, Refusal, refusalAt } from '../message.ts';
 import type { TopicFacts } from '../remote/ports.ts';
 import type { SchemaIds } from '../schemas.ts';
 import { hasVisited, Stamp } from '../trail.ts';
@@ -13,6 +14,7 @@ export interface CopyParts {
   sender: SenderAttributes;
   binding: QueueBinding;
   cluster: Cluster;
+  log: Log;
   member: GroupMember;
   queue: TopicFacts;
   target: TopicFacts;
@@ -107,6 +109,10 @@ export class QueueCopy {
         continue;
       }
       const message: Message = { topic, partition, offset, timestamp, key, value: cursor.value(), headers };
+      if (isSkipped(binding.skipRecordList, message, this.parts.log)) {
+        rounds.pass(partition, offset + 1);
+        continue;
+      }
       try {
         const newKey = binding.remoteKey ? binding.remoteKey(message) : key;
         for (let wait = schemaIds?.translate(message); wait; wait = schemaIds?.translate(message)) await wait;

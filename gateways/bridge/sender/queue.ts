@@ -114,7 +114,7 @@ export class Queue {
 
   private async copy(): Promise<void> {
     const { cluster, binding, member, caution, tally } = this;
-    const { sender, connection, remote, carrier } = this.parts;
+    const { sender, connection, remote, carrier, log } = this.parts;
     const topic = binding.remoteTopic ?? binding.queueName;
     const queue = factsOf(await cluster.topic(binding.queueName));
     // A process that cannot reach the other cluster leaves the queue to those that can.
@@ -147,6 +147,7 @@ export class Queue {
       ends,
       metadata,
       isOver,
+      log,
     }).run();
     if (sink.isBroken) throw new Error(sink.fault);
   }
