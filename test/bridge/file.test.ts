@@ -110,7 +110,7 @@ test('the command names every problem, says how to install librdkafka, and says 
   const url = `http://127.0.0.1:${await freePort()}`;
   expect(await Promise.all([wadi(broken), wadi(file), wadi('status', '--url', url)])).toMatchObject([
     { code: 1, stderr: expect.stringMatching(/^wadi: 2 problems\n.*broken.yaml:6:5: .*\n.*broken.yaml:5:5: /) },
-    { code: 1, stderr: expect.stringContaining('npm install @confluentinc/kafka-javascript') },
+    { code: 1, stderr: expect.stringContaining('npm install --save-prod @confluentinc/kafka-javascript') },
     { code: 1, stderr: expect.stringContaining(`cannot get a bridge's status from ${url}`) },
   ]);
 });

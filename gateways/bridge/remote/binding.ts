@@ -90,14 +90,16 @@ export const NativeCode = { badMessage: -199, timedOut: -185, assign: -175 } as 
 
 const PACKAGE = '@confluentinc/kafka-javascript';
 
-/** Throws the command that installs it. */
+/** Throws the command that installs it. In Wadi's own folder, npm passes over an optional peer without `--save-prod`. */
 export function loadBinding(): Binding {
   try {
     return createRequire(import.meta.url)(PACKAGE);
   } catch (error) {
     const [reason] = messageOf(error).split('\n');
     if (!reason.includes(`Cannot find module '${PACKAGE}'`)) throw new Error(`cannot load ${PACKAGE}: ${reason}`);
-    throw new Error(`a bridge needs librdkafka, which is installed apart. Beside Wadi, run: npm install ${PACKAGE}`);
+    throw new Error(
+      `a bridge needs librdkafka, which is installed apart. Beside Wadi, run: npm install --save-prod ${PACKAGE}`,
+    );
   }
 }
 

@@ -14,7 +14,7 @@ import { NativeSource } from './source.ts';
 /** Kerberos takes its tickets from a cache that the environment names. A private one leaves the user's own alone. */
 function prepareKerberos(binding: Binding, keytab: string | Buffer): string {
   if (!binding.features.includes('sasl_gssapi')) {
-    const build = 'BUILD_LIBRDKAFKA=0 npm install --build-from-source @confluentinc/kafka-javascript';
+    const build = 'BUILD_LIBRDKAFKA=0 npm install --save-prod --build-from-source @confluentinc/kafka-javascript';
     throw new Error(
       `this build of librdkafka has no Kerberos. Install one that has, with its headers, then run: ${build}`,
     );
