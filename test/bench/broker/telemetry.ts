@@ -53,7 +53,8 @@ export async function telemetry(runs: number): Promise<void> {
   collector.on('request', () => exportCount++);
   const { port } = await bind(collector, { host: '127.0.0.1', port: 0 });
   const memory = { env: { STORAGE_ENGINE: 'memory://' }, stop() {} };
-  const envs = [{}, { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${port}` }];
+  // A pair may not live for the five seconds that spans wait by default.
+  const envs = [{}, { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${port}`, OTEL_BSP_SCHEDULE_DELAY: '3000' }];
   const pairs: number[][] = [];
   for (const endMs = Date.now() + runs * MS_PER_RUN; Date.now() < endMs || pairs.length < 4; ) {
     await using(await Promise.all(envs.map((env) => wadi(memory, env))), async (...peers) => {
