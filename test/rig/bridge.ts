@@ -29,6 +29,7 @@ interface Status {
 }
 
 export interface LinkStatus extends Status {
+  connections: number;
   brokers: string[];
   bindings: (Status & { partitions: number; looped: number })[];
 }

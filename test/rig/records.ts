@@ -7,6 +7,7 @@ import { listOffsets } from '../../client/offsets.ts';
 import { Producer, type ProducerOptions } from '../../client/producer.ts';
 import { PartitionReader } from '../../client/reader.ts';
 import type { KafkaRecord } from '../../core/records/cursor.ts';
+import { until } from './until.ts';
 
 /** Each character of a text stands for one byte. */
 export interface Sample {
@@ -109,7 +110,8 @@ export function recordsOn(bootstrap: string) {
     scan,
     async create(name: string, partitions = 1, configs: Record<string, string> = {}): Promise<void> {
       succeeded(await createTopics(cluster, [{ name, partitions, configs }]));
-      await ends(name);
+      // Kafka answers before its broker has heard of the topic.
+      await until(`topic ${name}`, () => ends(name));
     },
     async write(topic: string, samples: readonly Sample[], options?: ProducerOptions): Promise<void> {
       const producer = new Producer(cluster, options);
