@@ -78,7 +78,8 @@ export class Store {
     const { world } = this;
     const { chance, plan } = world;
     const strikes = (fault: Parameters<World['strikes']>[0]) => world.strikes(fault, process.name);
-    const legMs = () => (strikes('store is slow') ? chance.spread(200, 8000) : chance.between(1, plan.storeMs));
+    const leastMs = world.isSteady ? Math.ceil(0.9 * plan.storeMs) : 1;
+    const legMs = () => (strikes('store is slow') ? chance.spread(200, 8000) : chance.between(leastMs, plan.storeMs));
     const befall = () => {
       if (strikes('instance freezes')) world.freeze(process);
       else if (strikes('instance crashes')) crash();

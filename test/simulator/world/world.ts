@@ -23,6 +23,8 @@ export class World {
   hasFaults = true;
   /** Set once every fault and its echo is over. */
   expectsNoErrors = false;
+  /** The store's requests all take about the same time, so that luck lets no loser of a race in. */
+  isSteady = false;
   /** What ends each freeze or delay that is under way. */
   private readonly holds = new Set<() => void>();
   private readonly longHolds = new Set<() => void>();
