@@ -26,7 +26,7 @@ import { StageLane } from './stage-lane.ts';
 import { TaskLane } from './task-lane.ts';
 
 /** As Kafka's `socket.request.max.bytes`. */
-export const MAX_FRAME_BYTES = 100 * 1024 * 1024;
+const MAX_FRAME_BYTES = 100 * 1024 * 1024;
 const DEFAULT_BUFFER_BYTES = 128 * 1024 * 1024;
 
 export interface ShimOptions extends FunctionsOptions, DoorOptions {

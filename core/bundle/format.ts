@@ -56,7 +56,6 @@ const Request = struct({
   resume: string,
   waitedMs: count,
 });
-export type CallRequest = Decoded<typeof Request>;
 
 /** Time for any live shim to hear of an entry at its next tick, and to answer it. */
 export const CURSOR_AGE_MS = 11_000;

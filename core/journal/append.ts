@@ -13,7 +13,7 @@ import { FEW_ENTRIES, type Replica } from './replica.ts';
 const MAX_TRIES = 3;
 
 /** The entry may or may not be in the journal. */
-export class UnknownOutcomeError extends Error {
+class UnknownOutcomeError extends Error {
   override readonly name = 'UnknownOutcomeError';
 }
 

@@ -3,7 +3,7 @@ import type { Draft } from './draft.ts';
 import { table } from './table.ts';
 
 /** Single numbers. */
-export const Counters = table({ id: 1, keys: ['name'], fields: { value: count } });
+const Counters = table({ id: 1, keys: ['name'], fields: { value: count } });
 
 export type CounterName =
   | 'topicNumber'
