@@ -39,11 +39,7 @@ export function retrier(store: string, judge: (error: unknown) => Verdict): Retr
  * A create-if-absent that looks before it sends again. After a lost reply or a contested key the object is usually
  * there, and some servers refuse a taken key by hanging up in mid-upload, which no number of tries would get past.
  */
-function createOnce(
-  retry: Retry,
-  exists: () => Promise<unknown>,
-  create: () => Promise<boolean>,
-): Promise<boolean> {
+function createOnce(retry: Retry, exists: () => Promise<unknown>, create: () => Promise<boolean>): Promise<boolean> {
   return retry(async (isRetry) => (isRetry && (await exists()) ? false : create()));
 }
 
