@@ -3,7 +3,7 @@
  *
  * Each copier runs for a whole case on a topic of its own, and they take turns. A turn writes the backlog in one open
  * transaction, which hides it from the copier; the clock runs from the commit until the last copy can be read. The
- * first turn warms the copier up and is not counted. Every copy is checked after the clock has stopped.
+ * first turns warm the copier up and are not counted. Every copy is checked after the clock has stopped.
  */
 import { randomBytes } from 'node:crypto';
 import { parseArgs } from 'node:util';
@@ -27,6 +27,8 @@ const { values: flags } = parseArgs({
 });
 
 const PARTITIONS = 4;
+/** After one, MirrorMaker's JVM is still getting faster. */
+const WARM_UP_TURNS = 2;
 const WORKLOADS = [
   { name: 'small', sizeBytes: 100, count: 400_000 },
   { name: 'large', sizeBytes: 10_000, count: 16_000 },
@@ -176,7 +178,7 @@ async function openLane(copier: Copier, route: Route, [source, target]: Records[
 async function compare(title: string, route: Route, workload: Workload): Promise<void> {
   const sides = [route.source, route.target].map(({ bootstrap }) => recordsOn(bootstrap));
   const open = await Promise.all(COPIERS.map((copier) => openLane(copier, route, sides, workload)));
-  await Promise.all(open.map((lane) => lane.turn()));
+  for (let round = 0; round < WARM_UP_TURNS; round++) await Promise.all(open.map((lane) => lane.turn()));
   for (let round = 0; round < Number(flags.rounds); round++) {
     for (const step of open.keys()) {
       const lane = open[(round + step) % open.length];
