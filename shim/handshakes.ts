@@ -17,8 +17,9 @@ export const MAX_LARGE_BUFFERS = 256;
 /** Too little to fill the small buffer, as a hello with a post-quantum key would. */
 const PIECE_BYTES = 1000;
 
-function peerOf({ remoteAddress, remotePort }: Socket): string {
-  return `${remoteAddress} ${remotePort}`;
+/** A client may use one port for several of this host's addresses at once. */
+function endsOf({ remoteAddress, remotePort, localAddress, localPort }: Socket): string {
+  return `${remoteAddress} ${remotePort} ${localAddress} ${localPort}`;
 }
 
 function readPiece(this: Socket, sizeBytes = Math.min(this.readableLength, PIECE_BYTES)): unknown {
@@ -35,11 +36,11 @@ export function handshaker(
   timeoutMs: number,
   serve: (socket: Socket, subject: string) => void,
 ): (socket: Socket) => void {
-  /** Oldest first. Node does not say which TCP socket a TLS one has come from, but their peer is the same. */
+  /** Oldest first. Node does not say which TCP socket a TLS one has come from, but their ends are the same. */
   const unfinished = new Map<string, { socket: Socket; forget(): void }>();
   let largeCount = 0;
   const server = createServer(tls, (socket) => {
-    unfinished.get(peerOf(socket))?.forget();
+    unfinished.get(endsOf(socket))?.forget();
     socket.disableRenegotiation();
     const subject = subjectOf(socket);
     if (subject === undefined) socket.destroy();
@@ -47,15 +48,15 @@ export function handshaker(
   });
 
   function watch(socket: Socket): void {
-    const peer = peerOf(socket);
+    const ends = endsOf(socket);
     // Node's own timeout starts again with every byte.
     const timer = setTimeout(() => socket.destroy(), timeoutMs).unref();
     const forget = (): void => {
       clearTimeout(timer);
       socket.off('close', forget);
-      if (unfinished.get(peer)?.socket === socket) unfinished.delete(peer);
+      if (unfinished.get(ends)?.socket === socket) unfinished.delete(ends);
     };
-    unfinished.set(peer, { socket, forget });
+    unfinished.set(ends, { socket, forget });
     socket.on('close', forget).on('error', destroy);
     if (unfinished.size <= MAX_HANDSHAKES) return;
     const [oldest] = unfinished.values();

@@ -1,10 +1,14 @@
 import { createPrivateKey } from 'node:crypto';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { connect as connectTls } from 'node:tls';
 import { Agent, fetch } from 'undici';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
 import { Metadata } from '../../core/protocol/messages/metadata.ts';
-import { MAX_LARGE_BUFFERS } from '../../shim/handshakes.ts';
+import { handshaker, MAX_LARGE_BUFFERS } from '../../shim/handshakes.ts';
+import { bind } from '../../shim/listener.ts';
 import { newAuthority } from '../rig/certificates.ts';
 import { run } from '../rig/process.ts';
 import { tempDir } from '../rig/temp.ts';
@@ -115,6 +119,25 @@ test('a handshake that never ends is cut off, however it dribbles', async (conte
   socket.write(Buffer.of(22, 3, 1, 63, 0));
   const dribble = setInterval(() => socket.write(Buffer.of(1)), 20);
   expect(await closed.finally(() => clearInterval(dribble))).toEqual([]);
+});
+
+test('a handshake is not taken for another from the same port of its client', async (context) => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  context.onTestFinished(() => void vi.useRealTimers());
+  const take = handshaker({ cert: chain, key: server.key }, 1000, (socket) => socket.write('served'));
+  const pair = async (localPort?: number) => {
+    const listener = createServer(take);
+    const address = await bind(listener, { host: '127.0.0.1', port: 0 });
+    const near = connect({ ...address, localAddress: '127.0.0.1', localPort }).on('error', () => {});
+    context.onTestFinished(() => void [near.destroy(), listener.close()]);
+    const [[far]] = await Promise.all([once(listener, 'connection'), once(near, 'connect')]);
+    return { near, far };
+  };
+  const finishing = await pair();
+  const silent = await pair(finishing.near.localPort);
+  await once(connectTls({ ...tls, socket: finishing.near, servername: 'localhost' }), 'data');
+  vi.advanceTimersByTime(1000);
+  expect([finishing.far.destroyed, silent.far.destroyed]).toEqual([false, true]);
 });
 
 test('connections that come after a crowd are served alike, from small buffers', async (context) => {
