@@ -23,6 +23,7 @@ export function clientCredentialsGrant(credentials: ClientCredentials): () => Pr
   if (!url || !(url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url.hostname)))) {
     throw new Error('the OAuth token endpoint must be an https URL');
   }
+  if (url.username || url.password) throw new Error("the OAuth token endpoint's URL cannot hold a user or password");
   const login = Buffer.from(`${encodeURIComponent(clientId)}:${encodeURIComponent(clientSecret)}`).toString('base64');
   return async () => {
     try {

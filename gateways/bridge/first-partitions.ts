@@ -4,8 +4,13 @@
  */
 import type { CommittedOffset } from '../../client/offsets.ts';
 
-export function positionMetadata(firstPartitions: number): string {
-  return `v1 ${firstPartitions}`;
+export function positionMetadata(firstPartitions: number, tag: string): string {
+  return `v1 ${firstPartitions} ${tag}`;
+}
+
+/** Offsets are committed by name, so a late one can land on a topic that has been made again. */
+export function isOfTopic({ metadata }: CommittedOffset, tag: string): boolean {
+  return (/^v1 \d+ (\S+)/.exec(metadata ?? '')?.[1] ?? tag) === tag;
 }
 
 /** At most `count`. An offset that someone has reset says nothing. */

@@ -2,6 +2,7 @@
 import type { TopicMetadata } from '../../client/cluster.ts';
 import type { ClientConfig } from '../../client/config.ts';
 import type { Log } from '../../core/host.ts';
+import { NO_UUID } from '../../core/protocol/types.ts';
 import type { RemoteRegistry } from '../../core/registry/remote.ts';
 import type { Remote, TopicFacts } from './remote/ports.ts';
 import { tagOf } from './trail.ts';
@@ -16,6 +17,6 @@ export interface Parts {
 }
 
 export function factsOf({ name, topicId, partitions }: TopicMetadata): TopicFacts {
-  const id = Buffer.from(topicId, 'base64url');
-  return { name: name ?? '', tag: tagOf(name ?? '', id), partitions: partitions.length };
+  const identity = topicId === NO_UUID ? `${name}` : Buffer.from(topicId, 'base64url');
+  return { name: name ?? '', tag: tagOf(identity), partitions: partitions.length };
 }

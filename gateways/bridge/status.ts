@@ -100,6 +100,7 @@ export class Watch {
   readonly link: RunningLink;
   private readonly log: Log;
   private readonly states = new Map<string, State>();
+  private readonly looping = new Set<string>();
   private upSinceMs: number | undefined;
 
   constructor(link: RunningLink, log: Log) {
@@ -133,7 +134,11 @@ export class Watch {
     };
   }
 
-  private announce({ name, state, reason }: BindingStatus): void {
+  private announce({ name, state, reason, looped }: BindingStatus): void {
+    if (looped > 0 && !this.looping.has(name)) {
+      this.looping.add(name);
+      this.log('info', 'records that came from the target are being left out', { binding: name });
+    }
     if (state === 'starting' || state === this.states.get(name)) return;
     this.states.set(name, state);
     const level = state === 'stopped' ? 'error' : state === 'down' ? 'warn' : 'info';

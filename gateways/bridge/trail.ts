@@ -12,9 +12,8 @@ const TAG_LENGTH = 10;
 /** Only bridges that rename topics at each turn make a trail this long. */
 const MAX_HOPS = 16;
 
-/** A short name for a topic that is the same from both sides. Before Kafka 2.8 a topic has no id, and its name serves. */
-export function tagOf(name: string, id: Uint8Array): string {
-  const identity = id.some((byte) => byte !== 0) ? id : name;
+/** A short name for a topic that is the same from both sides, made from its id or whatever else tells it apart. */
+export function tagOf(identity: Uint8Array | string): string {
   return createHash('sha256').update(identity).digest('base64url').slice(0, TAG_LENGTH);
 }
 

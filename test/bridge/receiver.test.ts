@@ -1,5 +1,6 @@
 import { createServer } from 'node:net';
 import { describe, expect, test } from 'vitest';
+import { listGroups } from '../../client/admin/groups.ts';
 import { createPartitions, deleteTopics } from '../../client/admin/topics.ts';
 import { bind } from '../../shim/listener.ts';
 import { byPartition, numbered, type Sample, varied } from '../rig/records.ts';
@@ -117,6 +118,24 @@ describe.concurrent('a receiver', () => {
     await fill('shop.c', numbered(1));
     expect(await arrived(sides.local, 'shop.a', 1)).toEqual(numbered(1, 1, 7));
     expect(await arrived(sides.local, 'shop.c', 1)).toEqual(numbered(1));
+  });
+
+  test("reads a topic that came during a restart whole, whatever the remote group's offset", async (context) => {
+    await fill('gained.a', numbered(2));
+    const file = { receivers: [{ name: 'gained', topicBindings: [{ topicName: '^gained\\.' }] }] };
+    const first = await bridge(context, file);
+    await until('the mark', async () => {
+      const groups = await listGroups(sides.local.cluster);
+      return groups.some(({ group }) => /^wadi-bridge\.rx\.gained\.\w{12}$/.test(group));
+    });
+    await first.stop();
+    await fill('gained.b', numbered(3));
+    const second = await bridge(context, file);
+    (await until('its source', () => second.sources[0], { intervalMs: 0 })).committed = 2;
+    expect(await arrived(sides.local, 'gained.b', 3)).toEqual(numbered(3));
+    await second.reach('up');
+    expect(second.bindings()).toMatchObject([{ partitions: 2 }]);
+    expect((await sides.local.cluster.metadata(['gained.a'])).topics[0].errorCode).not.toBe(0);
   });
 
   test('reads only so far ahead while records cannot be written', async (context) => {

@@ -41,12 +41,13 @@ describe('schemas', () => {
     const next = await register(remote.registry, 'rides-value', record('Ride', { to: 'Place', n: 'int' }), references);
     const key = await register(remote.registry, 'rides-key', '"int"');
     await local.create('rides.in', 1, { 'confluent.value.schema.validation': 'true' });
-    await receive(context, 'rides', [
+    const samples: Partial<Sample>[] = [
       { key: framed(key.id, '\x02'), value: framed(next.id, '\x02a\x04') },
       { key: null, value: framed(old.id, '\x02b') },
       { key: null, value: null },
       { key: null, value: '\x02c', headers: [['__value_schema_id', guidHeader(old.guid)]] },
-    ]);
+    ];
+    await receive(context, 'rides', samples, { localKey: `\${kafkaPartitionKey()}` });
     const copies = await arrived(local, 'rides.in', 4);
     const [first, second] = await Promise.all([1, 2].map((n) => local.registry.byVersion('rides.in-value', n)));
     expect(copies.map(({ value }) => value)).toEqual([

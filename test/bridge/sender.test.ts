@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { createPartitions } from '../../client/admin/topics.ts';
-import { committedOffsets } from '../../client/offsets.ts';
+import { commitOffsets, committedOffsets } from '../../client/offsets.ts';
 import { byPartition, numbered, type Sample, varied } from '../rig/records.ts';
 import { until } from '../rig/until.ts';
 import { arrived, twoClusters } from './rig.ts';
@@ -81,6 +81,14 @@ describe.concurrent('a sender', () => {
     await sides.local.write('late', numbered(2, 2, 10));
     await bridge(context, file);
     expect((await arrived(sides.remote, 'late', 2)).map(({ key }) => key).sort()).toEqual(['0-5', '1-0']);
+  });
+
+  test('does not believe a position that was meant for an earlier queue of the same name', async (context) => {
+    await fill('again', numbered(8));
+    const stale = { topic: 'again', partition: 0, offset: 5, metadata: 'v1 1 earlier-id' };
+    await commitOffsets(sides.local.cluster, 'wadi-bridge.tx.again.again', [stale]);
+    await bridge(context, sender('again', { initialOffset: 'end' }));
+    expect(await arrived(sides.remote, 'again', 8)).toEqual(numbered(8));
   });
 
   test('leaves down a binding that cannot run', async (context) => {

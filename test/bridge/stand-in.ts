@@ -34,6 +34,8 @@ class StandInClient {
 export class StandInSource extends StandInClient implements Source {
   /** How many records it has handed over. */
   count = 0;
+  /** The remote group's offset, for every partition. */
+  committed: number | undefined;
   private readonly reader = new PartitionReader(this.cluster, { maxWaitMs: 20, maxBytes: 1 << 20 });
   private readonly ends = new Map<string, number>();
   private topics: readonly string[] = [];
@@ -67,7 +69,7 @@ export class StandInSource extends StandInClient implements Source {
   async spans(partitions: readonly TopicPartition[]) {
     const starts = await listOffsets(this.cluster, partitions, 'earliest');
     const ends = await listOffsets(this.cluster, partitions, 'latest');
-    return starts.map(({ offset }, at) => ({ start: offset, end: ends[at].offset }));
+    return starts.map(({ offset }, at) => ({ start: offset, end: ends[at].offset, committed: this.committed }));
   }
 
   start(positions: readonly PartitionOffset[]) {

@@ -6,7 +6,8 @@ import { messageOf } from '../../../core/host.ts';
 import { parseAddress } from '../../../core/protocol/address.ts';
 import { checkTopicName } from '../../../core/topics/topics.ts';
 import { fields, flag, integer, listOf, oneOf, text, word } from '../../../resources/fields.ts';
-import { compileKey, compileText } from '../expression/compile.ts';
+import { compileKey, compileText, type KeyExpression } from '../expression/compile.ts';
+import type { Direction } from '../expression/functions.ts';
 import { secret, sourced } from './sources.ts';
 
 /** A topic's name, or a regular expression for names. */
@@ -60,6 +61,14 @@ function recordPlace(text: string): PartitionOffset {
   return { topic, partition: Number(partition), offset: Number(offset) };
 }
 
+/** An expression that only gives the record's own key counts as left out, so that the key's schema is carried too. */
+function key(direction: Direction): z.ZodOptional<z.ZodType<KeyExpression | undefined>> {
+  return readBy((source) => {
+    const expression = compileKey(source, direction);
+    return /^\$\{\s*(kafkaP|p)artitionKey\s*\(\s*\)\s*\}$/.test(source) ? undefined : expression;
+  }).optional();
+}
+
 const enabled = flag.default(true);
 
 const CONNECTION = {
@@ -105,7 +114,7 @@ const topicBinding = fields({
   topicName: readBy(topicPattern),
   /** Null when it is empty. */
   localTopic: readBy((source) => (source ? compileText(source, 'receiver', strayInTopic) : null)).optional(),
-  localKey: readBy((source) => compileKey(source, 'receiver')).optional(),
+  localKey: key('receiver'),
   initialOffset: oneOf(['beginning', 'end']).default('end'),
   partitionScheme: oneOf(['source', 'consistent']).default('source'),
 });
@@ -136,7 +145,7 @@ const queueBinding = fields({
   ...BINDING,
   queueName: readBy(topicName),
   remoteTopic: readBy((name) => name && topicName(name)).optional(),
-  remoteKey: readBy((source) => compileKey(source, 'sender')).optional(),
+  remoteKey: key('sender'),
   initialOffset: oneOf(['beginning', 'end']).default('beginning'),
   ackMode: oneOf(['none', 'one', 'all']).default('all'),
   partitionScheme: oneOf(['consistent', 'explicit', 'random', 'source']).default('consistent'),

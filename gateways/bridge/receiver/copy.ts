@@ -4,7 +4,7 @@ import { Bell } from '../bell.ts';
 import { OBJECT_BYTES } from '../garbage.ts';
 import { type Message, payloadBytes, Refusal } from '../message.ts';
 import type { Tally } from '../status.ts';
-import type { Position } from './positions.ts';
+import { type Position, RENEW_MS } from './positions.ts';
 import type { Route } from './route.ts';
 import { BatchRefusal, Lane, type TransactionWriter } from './transaction.ts';
 
@@ -30,8 +30,6 @@ export interface CopyParts {
 /** Records gather for this long after a transaction began, since each costs Wadi several writes. */
 const GATHER_MS = 50;
 const ENOUGH_BYTES = 2 * 1024 * 1024;
-/** An idle partition's position is committed again this often, or it would expire. */
-const RENEW_MS = 3_600_000;
 
 export class PartitionCopy {
   /** What is committed in Wadi. */

@@ -12,6 +12,7 @@ import { type Message, payloadBytes, refusalAt } from '../message.ts';
 import type { Source, Span, TopicFacts } from '../remote/ports.ts';
 import type { Tally } from '../status.ts';
 import { type Lessons, PartitionCopy } from './copy.ts';
+import type { Newcomers } from './newcomers.ts';
 import { firstOffset, POSITIONS_TOPIC, type Position, positionsGroup } from './positions.ts';
 import { Route, type RouteParts } from './route.ts';
 import { BatchRefusal, TransactionWriter } from './transaction.ts';
@@ -19,6 +20,7 @@ import { BatchRefusal, TransactionWriter } from './transaction.ts';
 export interface Bound {
   binding: TopicBinding;
   tally: Tally;
+  newcomers: Newcomers;
   /** Why it has stopped for good. */
   stopped?: string;
 }
@@ -42,8 +44,6 @@ export interface Holding extends TopicPartition {
 
 export interface HoldingsParts extends RouteParts {
   cluster: Cluster;
-  /** Whether a topic has appeared since the receiver started, so that all its records are new. */
-  isNew(topic: TopicFacts): boolean;
 }
 
 /** Just under the default `max.message.bytes`. */
@@ -171,12 +171,16 @@ export class Holdings {
     const committed = await committedOffsets(cluster, group, { stable: false });
     const positions = new Map(committed.map(({ partition, offset }) => [partition, offset]));
     const spans = await this.source.spans(holdings.map(({ partition }) => ({ topic: name, partition })));
-    const firstPartitions = firstPartitionsOf(committed, this.parts.isNew(topic) ? 0 : topic.partitions);
-    const metadata = positionMetadata(firstPartitions);
+    const { binding, newcomers } = holdings[0].bound;
+    const isNew = holdings.some(({ partition }) => !positions.has(partition)) && (await newcomers.includes(topic));
+    const firstPartitions = firstPartitionsOf(committed, isNew ? 0 : topic.partitions);
+    const metadata = positionMetadata(firstPartitions, topic.tag);
     for (const [index, holding] of holdings.entries()) {
-      const fromBeginning = holding.bound.binding.initialOffset === 'beginning' || holding.partition >= firstPartitions;
-      const offset = positions.get(holding.partition) ?? firstOffset(spans[index], fromBeginning);
-      const work = this.copy(holding, topic, writers[index], { offset, metadata }, spans[index])
+      const span = spans[index];
+      const isLater = holding.partition >= firstPartitions;
+      const first = isLater ? span.start : firstOffset(span, binding.initialOffset === 'beginning');
+      const offset = positions.get(holding.partition) ?? first;
+      const work = this.copy(holding, topic, writers[index], { offset, metadata }, span)
         .catch((error) => this.setBack(holding, error))
         .finally(() => this.running.delete(work));
       this.running.add(work);

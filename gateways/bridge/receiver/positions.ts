@@ -6,6 +6,8 @@
 import type { Span, TopicFacts } from '../remote/ports.ts';
 
 export const POSITIONS_TOPIC = 'wadi-bridge-positions';
+/** An idle position is committed again this often, or it would expire. */
+export const RENEW_MS = 3_600_000;
 
 export interface Position {
   offset: number;
@@ -17,7 +19,7 @@ export function positionsGroup(receiver: string, { name, tag }: TopicFacts): str
   return `wadi-bridge.rx.${receiver}.${name}.${tag}`;
 }
 
-/** Where to begin a partition that has no position in Wadi. */
+/** Where to begin a partition that was there before the binding first ran. */
 export function firstOffset({ start, end, committed = -1 }: Span, fromBeginning: boolean): number {
   if (committed >= 0 && committed <= end) return committed;
   return fromBeginning ? start : end;

@@ -7,11 +7,12 @@ import type { ReceiverAttributes } from '../file/attributes.ts';
 import type { RemoteConnection } from '../file/connection.ts';
 import type { Link } from '../file/load.ts';
 import type { Parts } from '../parts.ts';
-import type { Source, TopicFacts } from '../remote/ports.ts';
+import type { Source } from '../remote/ports.ts';
 import { SchemaCarrier } from '../schemas.ts';
 import { type Condition, DISABLED, type Observation, type RunningLink, Tally } from '../status.ts';
 import { type Bound, type Holding, Holdings, positionOf } from './holdings.ts';
 import { LocalTopics } from './local-topics.ts';
+import { Newcomers } from './newcomers.ts';
 import { POSITIONS_TOPIC } from './positions.ts';
 
 const TICK_MS = 500;
@@ -35,8 +36,6 @@ export class Receiver implements RunningLink {
   private connected: { source: Source; holdings: Holdings } | undefined;
   /** The topics that the group is asked for. */
   private subscribed: Map<string, Bound> | undefined;
-  /** The tags of those that were there at the start. */
-  private firstTags: Set<string> | undefined;
   private isAssigned = false;
   private fault: string | undefined;
   private wadiFault: string | undefined;
@@ -48,7 +47,11 @@ export class Receiver implements RunningLink {
     this.parts = parts;
     this.cluster = new Cluster({ ...parts.client, clientId: `wadi-bridge.rx.${link.name}` });
     this.topics = new LocalTopics(this.cluster);
-    this.bounds = link.topicBindings.map((binding) => ({ binding, tally: new Tally(binding.topicName.text) }));
+    this.bounds = link.topicBindings.map((binding) => ({
+      binding,
+      tally: new Tally(binding.topicName.text),
+      newcomers: new Newcomers(this.cluster, link.name, binding.topicName.text),
+    }));
     this.tallies = this.bounds.map(({ tally }) => tally);
     this.done = link.connection && this.bounds.some(isActive) ? this.run(link.connection) : Promise.resolve();
   }
@@ -70,6 +73,7 @@ export class Receiver implements RunningLink {
     this.isStopping = true;
     this.bell.ring();
     await this.done;
+    await Promise.all(this.bounds.map(({ newcomers }) => newcomers.mark()));
     this.cluster.close();
   }
 
@@ -119,8 +123,7 @@ export class Receiver implements RunningLink {
     });
     const options = { ownsSubjects: true, prefix: `${receiver.name}.` };
     const carrier = connection.registry && registry && new SchemaCarrier(connection.registry, registry, options);
-    const isNew = (topic: TopicFacts): boolean => this.firstTags?.has(topic.tag) === false;
-    const holdings = new Holdings({ receiver, cluster, topics, carrier, log, isNew }, source);
+    const holdings = new Holdings({ receiver, cluster, topics, carrier, log }, source);
     this.connected = { source, holdings };
     const reading = holdings.run();
     try {
@@ -148,6 +151,7 @@ export class Receiver implements RunningLink {
       for (const holding of holdings.all) {
         if (holding.copy && Date.now() - holding.copy.startedAtMs >= RECOVERED_MS) holding.fault = undefined;
       }
+      for (const { newcomers } of this.bounds) void newcomers.mark();
       if (Date.now() - publishedMs >= PUBLISH_MS) {
         publishedMs = Date.now();
         this.publish(source, holdings.all);
@@ -173,9 +177,12 @@ export class Receiver implements RunningLink {
       if (bound) subscribed.set(topic, bound);
     }
     const names = [...subscribed.keys()];
-    const tags = new Map((await source.describe(names)).map(({ name, tag }) => [name, tag]));
+    const topics = await source.describe(names);
+    const tags = new Map(topics.map(({ name, tag }) => [name, tag]));
     if (this.connected?.source !== source) return;
-    this.firstTags ??= new Set(tags.values());
+    for (const bound of this.bounds.filter(isActive)) {
+      bound.newcomers.see(topics.filter(({ name }) => subscribed.get(name) === bound));
+    }
     const hasChanged = names.join() !== [...(this.subscribed?.keys() ?? [])].join();
     this.subscribed = subscribed;
     if (hasChanged) source.subscribe(names);

@@ -25,6 +25,7 @@ interface MetadataOptions {
 export interface NativeClient {
   connect(options: MetadataOptions, done: Done<unknown>): void;
   isConnected(): boolean;
+  clusterId(timeoutMs: number, done: Done<string | null>): void;
   getMetadata(options: MetadataOptions, done: Done<{ topics: { name: string }[] }>): void;
   on(event: 'error' | 'event.error', listener: (error: NativeError) => void): void;
   on(event: 'event.stats', listener: (stats: { message: string }) => void): void;

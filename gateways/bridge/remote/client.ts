@@ -57,11 +57,12 @@ export async function requireReachable(brokers: readonly Address[]): Promise<voi
   });
 }
 
-function factsOf({ name, topicId, partitions }: NativeTopic): TopicFacts {
+/** Before Kafka 2.8, and on some services, a topic has none. */
+function idOf({ topicId }: NativeTopic): Buffer | undefined {
   const id = Buffer.alloc(16);
   id.writeBigInt64BE(topicId.mostSignificantBits);
   id.writeBigInt64BE(topicId.leastSignificantBits, 8);
-  return { name, tag: tagOf(name, id), partitions: partitions.length };
+  return id.some((byte) => byte !== 0) ? id : undefined;
 }
 
 export class Client<Native extends NativeClient> {
@@ -75,6 +76,7 @@ export class Client<Native extends NativeClient> {
   private trouble: string | undefined;
   /** Why there is no OAuth token or Kerberos ticket. */
   private tokenTrouble: string | undefined;
+  private clusterId: string | null = null;
   private isClosing = false;
   private readonly calls = new Set<Promise<unknown>>();
 
@@ -138,10 +140,19 @@ export class Client<Native extends NativeClient> {
     const topics = await this.ask<NativeTopic[]>((done) =>
       this.admin.describeTopics(names, { timeout: CALL_TIMEOUT_MS }, done),
     );
-    return topics.flatMap((topic) => {
-      if (topic.error?.code === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION) return [];
+    const existing = topics.filter((topic) => {
+      if (topic.error?.code === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION) return false;
       if (topic.error?.code) throw new Error(`topic ${topic.name}: ${topic.error.message}`);
-      return factsOf(topic);
+      return true;
+    });
+    if (!existing.every(idOf)) {
+      this.clusterId ||= await this.ask<string | null>((done) => this.native.clusterId(CALL_TIMEOUT_MS, done));
+      // By their names alone, topics of two clusters would pass for one, and their records for loops.
+      if (!this.clusterId) throw new Error('the cluster gives no id for itself or its topics');
+    }
+    return existing.map((topic) => {
+      const { name, partitions } = topic;
+      return { name, tag: tagOf(idOf(topic) ?? `${this.clusterId} ${name}`), partitions: partitions.length };
     });
   }
 

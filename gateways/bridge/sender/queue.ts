@@ -7,7 +7,7 @@ import { messageOf } from '../../../core/host.ts';
 import { Bell, retryMs } from '../bell.ts';
 import type { QueueBinding, SenderAttributes } from '../file/attributes.ts';
 import type { RemoteConnection } from '../file/connection.ts';
-import { firstPartitionsOf, positionMetadata } from '../first-partitions.ts';
+import { firstPartitionsOf, isOfTopic, positionMetadata } from '../first-partitions.ts';
 import { Refusal } from '../message.ts';
 import { factsOf, type Parts } from '../parts.ts';
 import type { Sink, TopicFacts } from '../remote/ports.ts';
@@ -40,6 +40,7 @@ export class Queue {
   private readonly surveys: NodeJS.Timeout;
   private condition: Condition = { state: 'starting' };
   private sink: Sink | undefined;
+  private rounds: Rounds | undefined;
   private queue: TopicFacts | undefined;
   private target: (TopicFacts & { seenAtMs: number }) | undefined;
   private positions = new Map<number, number>();
@@ -69,7 +70,7 @@ export class Queue {
   observe(): Observation {
     const { lapse } = this.member;
     const wadiFault = lapse instanceof ConnectionError ? `Wadi: ${lapse.message}` : undefined;
-    const fault = this.condition.state === 'up' ? (this.sink?.fault ?? wadiFault) : undefined;
+    const fault = this.condition.state === 'up' ? (this.sink?.fault ?? wadiFault ?? this.rounds?.fault) : undefined;
     let lag = 0;
     for (const [partition, offset] of this.positions) lag += Math.max(0, (this.ends.get(partition) ?? 0) - offset);
     const partitions = this.condition.state === 'up' ? this.positions.size : 0;
@@ -132,6 +133,7 @@ export class Queue {
     this.condition = { state: 'up' };
     const isOver = (): boolean => this.isStopping || this.hasChanged || member.lapse !== undefined || sink.isBroken;
     const rounds = new Rounds(sink, this.positions, caution, tally, isOver);
+    this.rounds = rounds;
     const schemaIds = carrier && new SchemaIds(carrier, [queue.name, topic], binding, !binding.remoteKey);
     const { ends } = this;
     await new QueueCopy({
@@ -159,14 +161,16 @@ export class Queue {
   ): Promise<{ positions: Map<number, number>; metadata: string }> {
     const { cluster, groupId } = this;
     const owned = partitions.map((partition) => ({ topic: queue.name, partition }));
-    const [committed, starts, ends] = await Promise.all([
+    const [found, starts, ends] = await Promise.all([
       committedOffsets(cluster, groupId),
       listOffsets(cluster, owned, 'earliest'),
       listOffsets(cluster, owned, 'latest', 'read_committed'),
     ]);
+    const committed = found.filter((position) => isOfTopic(position, queue.tag));
+    const isMadeAgain = committed.length < found.length || (this.queue !== undefined && this.queue.tag !== queue.tag);
     const known = new Map(committed.map(({ partition, offset }) => [partition, offset]));
-    const count = firstPartitionsOf(committed, queue.partitions);
-    const metadata = positionMetadata(count);
+    const count = firstPartitionsOf(committed, isMadeAgain ? 0 : queue.partitions);
+    const metadata = positionMetadata(count, queue.tag);
     const skipped = this.binding.initialOffset === 'end' ? count : 0;
     const positions = owned.map((where, at) => {
       const [start, end] = [starts[at].offset, ends[at].offset];

@@ -32,6 +32,7 @@ const ROUND_RECORDS = 40_000;
 /** A flush holds a thread. After this many, it is the cluster that is slow, and the thread is given back between tries. */
 const EAGER_FLUSHES = 500;
 const SLOW_FLUSH_MS = 100;
+const OVERDUE_MS = 10_000;
 
 export class Rounds {
   /** By partition: where to go on from, as far as the other cluster has acknowledged. */
@@ -45,6 +46,7 @@ export class Rounds {
   /** By remote partition. */
   private batches: { records: number; sizeBytes: number }[] = [];
   private beganAtMs = 0;
+  private flushingSinceMs: number | undefined;
   private last: PartitionOffset | undefined;
 
   constructor(sink: Sink, positions: Map<number, number>, caution: Caution, tally: Tally, isAbandoned: () => boolean) {
@@ -58,6 +60,13 @@ export class Rounds {
   /** How long the round's first record has waited, if it has one. */
   get ageMs(): number | undefined {
     return this.round.records > 0 ? Date.now() - this.beganAtMs : undefined;
+  }
+
+  /** A partition without a leader, or with too few replicas, is retried for ever over connections that are well. */
+  get fault(): string | undefined {
+    const waitedMs = Date.now() - (this.flushingSinceMs ?? Date.now());
+    if (waitedMs < OVERDUE_MS) return undefined;
+    return `no acknowledgement for ${Math.floor(waitedMs / 1000)} s: has each remote partition a leader, and enough replicas?`;
   }
 
   /** Await what it gives before sending more. */
@@ -95,6 +104,7 @@ export class Rounds {
   /** Waits for the round to be acknowledged. Throws `Refusal` with its record's place, or `TryAgain`, or another error. */
   async finish(): Promise<void> {
     const { round, tally } = this;
+    this.flushingSinceMs = Date.now();
     try {
       for (let flushes = 1; round.records > 0 && !(await this.sink.flush()); flushes++) {
         if (flushes < EAGER_FLUSHES) continue;
@@ -103,6 +113,8 @@ export class Rounds {
       }
     } catch (error) {
       throw error instanceof Refusal ? this.learn(error) : error;
+    } finally {
+      this.flushingSinceMs = undefined;
     }
     for (const [partition, offset] of this.sent) this.acknowledged.set(partition, offset);
     this.sent.clear();
