@@ -73,7 +73,7 @@ export class Receiver implements RunningLink {
     this.isStopping = true;
     this.bell.ring();
     await this.done;
-    await Promise.all(this.bounds.map(({ newcomers }) => newcomers.mark()));
+    await this.mark();
     this.cluster.close();
   }
 
@@ -151,7 +151,7 @@ export class Receiver implements RunningLink {
       for (const holding of holdings.all) {
         if (holding.copy && Date.now() - holding.copy.startedAtMs >= RECOVERED_MS) holding.fault = undefined;
       }
-      for (const { newcomers } of this.bounds) void newcomers.mark();
+      void this.mark();
       if (Date.now() - publishedMs >= PUBLISH_MS) {
         publishedMs = Date.now();
         this.publish(source, holdings.all);
@@ -206,6 +206,11 @@ export class Receiver implements RunningLink {
     } catch (error) {
       this.wadiFault = `Wadi: ${messageOf(error)}`;
     }
+  }
+
+  /** Nothing renews a stopped binding's positions, and its mark must not outlive them. */
+  private async mark(): Promise<void> {
+    await Promise.all(this.bounds.filter(({ stopped }) => !stopped).map(({ newcomers }) => newcomers.mark()));
   }
 
   /** Shows the other cluster how far the receiver is. */
