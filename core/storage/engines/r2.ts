@@ -28,7 +28,8 @@ export function r2Blobs(bucket: R2Binding, bucketName: string): Blobs {
     const options = ifAbsent ? { onlyIf: new Headers({ 'if-none-match': '*' }) } : undefined;
     const whole = join(body);
     const object = await bucket.put(key, whole, options);
-    if (body.length > 1) release([whole]);
+    // Tables' files only: on miniflare, freeing the log's large writes too went with a rare stall of Produce.
+    if (body.length > 1 && key.endsWith('.parquet')) release([whole]);
     return object !== null;
   }
 
