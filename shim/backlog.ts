@@ -1,7 +1,8 @@
 /** What is waiting to be written, from which the stage and commit lanes judge whether waiting longer is worth it. */
 import type { Connection } from './connection.ts';
+import type { Functions } from './functions.ts';
 
-/** Starved producers gain more from writes side by side than from one write fewer. */
+/** On a bucket, starved producers gain more from writes side by side than from one write fewer. */
 const STARVED_INLINE_BYTES = 2 * 1024 * 1024;
 
 export interface Backlog {
@@ -15,7 +16,7 @@ export interface Backlog {
   isStarved: boolean;
 }
 
-export function backlogOf(connections: Iterable<Connection>, maxInlineBytes: number): Backlog {
+export function backlogOf(connections: Iterable<Connection>, functions: Functions): Backlog {
   let rawBytes = 0;
   let producers = 0;
   let stalled = 0;
@@ -29,6 +30,7 @@ export function backlogOf(connections: Iterable<Connection>, maxInlineBytes: num
   }
   const half = Math.max(1, producers / 2);
   const isStarved = starved >= half;
-  const inlineBytes = isStarved ? Math.min(maxInlineBytes, STARVED_INLINE_BYTES) : maxInlineBytes;
+  const isSpread = isStarved && functions.latest.billed;
+  const inlineBytes = isSpread ? Math.min(functions.inlineBytes, STARVED_INLINE_BYTES) : functions.inlineBytes;
   return { rawBytes, inlineBytes, isStalled: stalled >= half, isStarved };
 }

@@ -5,13 +5,13 @@
 import type { HeldBatch, Outcome } from '../core/bundle/format.ts';
 import type { Chunks } from '../core/protocol/bytes.ts';
 import { stampBatch } from '../core/records/batch.ts';
-import type { Request } from './connection.ts';
+import type { Connection, Request } from './connection.ts';
 
 const MAX_BYTES = 64 * 1024 * 1024;
 const MAX_OBJECTS = 512;
 /** What a batch costs in memory besides its bytes. */
 const BATCH_OVERHEAD_BYTES = 256;
-/** Nothing is held once no consumer has asked for this long. */
+/** Holding makes the collector work harder, so it ends once every consumer has left, or has not asked for this long. */
 const UNWANTED_AFTER_MS = 60_000;
 
 interface HeldObject {
@@ -23,14 +23,21 @@ interface HeldObject {
 export type Snapshot = ReadonlyMap<number, HeldObject>;
 
 export class Held {
-  /** When a Fetch last came. */
-  wantedAtMs = Number.NEGATIVE_INFINITY;
+  /** When each consumer last sent a Fetch, oldest first. */
+  private readonly askers = new Map<Connection, number>();
   private readonly objects = new Map<number, HeldObject>();
   private sizeBytes = 0;
   private taken: Snapshot | undefined;
 
+  fetched({ connection, receivedAtMs }: Request): void {
+    this.askers.delete(connection);
+    this.askers.set(connection, receivedAtMs);
+    this.forgetAskers(receivedAtMs);
+  }
+
   isWanted(nowMs: number): boolean {
-    return nowMs - this.wantedAtMs < UNWANTED_AFTER_MS;
+    this.forgetAskers(nowMs);
+    return this.askers.size > 0;
   }
 
   snapshot(): Snapshot {
@@ -54,6 +61,14 @@ export class Held {
       this.sizeBytes -= sizeBytes;
     }
     this.taken = undefined;
+  }
+
+  /** Up to the first that is still there. */
+  private forgetAskers(nowMs: number): void {
+    for (const [connection, atMs] of this.askers) {
+      if (!connection.isClosed && nowMs - atMs < UNWANTED_AFTER_MS) return;
+      this.askers.delete(connection);
+    }
   }
 }
 

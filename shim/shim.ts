@@ -114,7 +114,7 @@ export class Shim {
       connection.activeAtMs = request.receivedAtMs;
       for (const part of request.within(functions.comfortableBytes)) connection.add(part);
       functions.tally.received(request);
-      if (request.apiKey === Fetch.key && !connection.isStranger) held.wantedAtMs = request.receivedAtMs;
+      if (request.apiKey === Fetch.key && !connection.isStranger) held.fetched(request);
       this.wakeAt(0);
     };
     connection.openedAtMs = connection.activeAtMs = this.host.now();
@@ -191,7 +191,7 @@ export class Shim {
     const free = [...connections.active].filter((connection) => this.answerLocally(connection));
     connections.resume();
     const readAtMs = this.reads.send(free, nowMs);
-    const backlog = backlogOf(connections.active, functions.inlineBytes);
+    const backlog = backlogOf(connections.active, functions);
     const times = [
       sweepAtMs,
       readAtMs,

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { expect, test } from 'vitest';
+import { Connection } from '../../client/connection.ts';
 import { CallKind } from '../../core/bundle/format.ts';
 import { join } from '../../core/protocol/bytes.ts';
 import { encodeRequest } from '../../core/protocol/frames.ts';
@@ -36,6 +37,20 @@ test('a flush over 64 partitions is one write, and a consumer at the tail reads 
   await rig.client.request(Produce, { acks: -1, topicData: [{ name: 't', partitionData }] }, 12);
   expect(recordsOf(await consumer.fetch('t', 0, { partition: 63 }))).toEqual([{ offset: 0, key: null, value: 'p63' }]);
   expect([rig.count('journal-append'), rig.count('put', 'get', 'journal-get', 'list')]).toEqual([1, 0]);
+});
+
+test('nothing is held once the last consumer has left', async (context) => {
+  const rig = await rigFor(context);
+  await rig.client.createTopic('t');
+  const holds = async () => {
+    await rig.client.produce('t', ['a']);
+    return rig.commits().at(-1).holds;
+  };
+  const consumer = await Connection.open(rig.shim.address);
+  await consumer.request(Fetch, { topics: [] });
+  expect(await holds()).toBe(true);
+  consumer.close();
+  await until('an end to holding', async () => !(await holds()));
 });
 
 test('staged records reach a consumer at the tail without a read too', async (context) => {
