@@ -6,6 +6,7 @@ import type { Identity } from './journal/identity.ts';
 import { FEW_ENTRIES, MANY_ENTRIES, Replica } from './journal/replica.ts';
 import type { AwsCredentials } from './lake/iceberg/rest-client.ts';
 import { Pages } from './log/pages.ts';
+import type { Prefetcher } from './log/prefetch.ts';
 import { memoryLimits } from './memory.ts';
 import type { Settings } from './settings.ts';
 import { Draft } from './state/draft.ts';
@@ -48,6 +49,8 @@ export class Cluster {
   readonly pages: Pages;
   /** Merged batches that a consumer is about to ask for. */
   readonly readAhead: LRUCache<string, Uint8Array>;
+  /** Set by an entry point whose one instance answers every call. */
+  prefetcher: Prefetcher | undefined;
 
   constructor({ usage = new Usage(), storage, settings, host, openBlobs, awsCredentials }: ClusterOptions) {
     this.usage = usage;

@@ -3,6 +3,7 @@
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { answer } from '../../core/calls/answer.ts';
 import type { Cluster } from '../../core/cluster.ts';
+import { Prefetcher } from '../../core/log/prefetch.ts';
 import type { Address } from '../../core/protocol/address.ts';
 import { isLocalHost } from '../../core/security/http.ts';
 import { type Env, readValues } from '../../core/setting.ts';
@@ -30,6 +31,7 @@ export async function startBroker(env: Env): Promise<RunningBroker> {
   checkExposure(settings.httpUrl, settings);
   const tls = tlsOf(settings.httpUrl, settings);
   const cluster = await openCluster(env);
+  if (!cluster.settings.lowMemory) cluster.prefetcher = new Prefetcher(cluster);
   // Metrics name topics and groups, so they are served only to those whom the other routes would serve with no log-in.
   const isStatus = (request: IncomingMessage): boolean =>
     pathOf(request) === '/metrics'

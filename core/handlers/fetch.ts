@@ -100,11 +100,10 @@ function survey(request: Request, context: Context): Survey {
 
 async function fill(plans: Plan[], { wants }: Survey, held: ReadonlySet<number>, context: Context): Promise<void> {
   const isHeld = (extent: Located): boolean => isHeldIn(held, extent);
-  const loaded = await loadExtents(
-    context.cluster,
-    plans.flatMap(({ extents }) => extents.filter((extent) => !isHeld(extent))),
-    plans.flatMap(({ ahead }) => ahead),
-  );
+  const { cluster } = context;
+  const stored = plans.flatMap(({ extents }) => extents.filter((extent) => !isHeld(extent)));
+  const ahead = plans.flatMap((plan) => plan.ahead);
+  const loaded = await (cluster.prefetcher?.load(stored, ahead) ?? loadExtents(cluster, stored, ahead));
   let isFirst = true;
   for (const { want, extents, aborted } of plans) {
     const result = wants.get(want) as PartitionResult;
@@ -141,7 +140,7 @@ export const fetch = handler(Fetch, {
 
     const { storage, readAhead } = context.cluster;
     const held = new Set(call.held);
-    const plans = await planReads(context.cluster, context.draft.state.log, [...wants.keys()], {
+    const limits = {
       // At most a second's quota, so that the client is held back often and briefly.
       maxBytes: Math.min(
         request.maxBytes - madeBytes,
@@ -151,10 +150,12 @@ export const fetch = handler(Fetch, {
       maxLoadBytes: call.maxReplyBytes / call.requests.length,
       aheadBytes: wants.size > MAX_AHEAD_PARTITIONS ? 0 : readAhead.maxSize / 2 / call.requests.length,
       held,
-    });
+    };
+    const plans = await planReads(context.cluster, context.draft.state.log, [...wants.keys()], limits);
     const plannedBytes = madeBytes + bytesOf(plans.flatMap(({ extents }) => extents));
     const isEnough = plannedBytes >= request.minBytes || plans.some(({ hasMore }) => hasMore);
     if (!isEnough && patienceMs > waitedMs) return wait(patienceMs - waitedMs, {});
+    context.cluster.prefetcher?.follow(plans, limits);
     await fill(plans, found, held, context);
     return { responses };
   },

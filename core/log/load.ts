@@ -18,9 +18,14 @@ interface Range {
   extents: Located[];
 }
 
+/** What tells an extent's object from all others. An id does not, in a page. */
+export function objectOf({ object, objectId }: Located): string | number {
+  return object.key || objectId;
+}
+
 function rangesOf(extents: readonly Located[]): Range[] {
   const byObject = new Map<string | number, Located[]>();
-  for (const extent of extents) ensure(byObject, extent.object.key || extent.objectId, () => []).push(extent);
+  for (const extent of extents) ensure(byObject, objectOf(extent), () => []).push(extent);
   const ranges: Range[] = [];
   for (const together of byObject.values()) {
     let range: Range | undefined;

@@ -5,7 +5,7 @@ import { openBlobs } from '../../../core/storage/open.ts';
 
 const blobs = await openBlobs(`${process.env.STORAGE_ENGINE}/bare`, process.env);
 const body = randomBytes(4 * 2 ** 20);
-const keys = Array.from({ length: 96 }, (_, at) => `${process.pid}-${at}`);
+const keys = Array.from({ length: 240 }, (_, at) => `${process.pid}-${at}`);
 
 async function rateOf(request: (key: string) => Promise<unknown>): Promise<number> {
   const startedAtMs = performance.now();

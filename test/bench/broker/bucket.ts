@@ -13,7 +13,7 @@ import { folder, memoryMb, newTopic, nisshi, type Peer, simulatedS3, using, wadi
 import { plot } from './plot.ts';
 import { median, spread, table } from './report.ts';
 
-const FLOW: Workload = { size: 1024, partitions: 64, count: 400_000, isTuned: true, isKeyed: true, connections: 4 };
+const FLOW: Workload = { size: 1024, partitions: 64, count: 1_000_000, isTuned: true, isKeyed: true, connections: 4 };
 const TRICKLE: Workload = { size: 1024, partitions: 64, count: 10_000 };
 
 export async function s3(runs: number): Promise<void> {
@@ -44,7 +44,7 @@ export async function s3(runs: number): Promise<void> {
     row(`Bare 4 MiB requests, ${width} at once`, puts, gets, 256, 256);
   }
   await using([await wadi(store)], async (peer) => {
-    await measure([peer], franzGo, { ...FLOW, count: 100_000 }, 1);
+    await measure([peer], franzGo, { ...FLOW, count: 200_000 }, 1);
     for (const partitions of [64, 1000])
       await report(`Wadi, ${partitions} partitions`, peer, { ...FLOW, partitions }, runs);
   });

@@ -1,0 +1,93 @@
+/**
+ * Loads what a consumer that is catching up will ask for next, while its last request is being answered. This is only
+ * for a function that lives on after its reply and gets the next call too; anywhere else the requests would be wasted.
+ */
+import type { Cluster } from '../cluster.ts';
+import { bytesOf } from '../protocol/bytes.ts';
+import { ensure } from '../state/rows.ts';
+import { loadExtents, objectOf } from './load.ts';
+import type { Located } from './objects.ts';
+import { isHeldIn, type Plan, planReads, type ReadLimits } from './plan.ts';
+
+/** What was loaded is never pushed out for more, so many consumers at once cannot multiply the requests. */
+const MAX_BYTES = 128 * 1024 * 1024;
+const MAX_LOADS = 8;
+const UNCLAIMED_AFTER_MS = 10_000;
+
+/** One load, and its extents that no Fetch has claimed yet, by object and position. Neither blobs nor entries change. */
+interface Early {
+  unclaimed: Map<string | number, Map<number, Located>>;
+  unclaimedCount: number;
+  sizeBytes: number;
+  untilMs: number;
+  /** It gives nothing if it failed, which the Fetch then finds for itself. */
+  loading: Promise<Map<Located, Uint8Array> | undefined>;
+}
+
+function twinIn({ unclaimed }: Early, extent: Located): Located | undefined {
+  const twin = unclaimed.get(objectOf(extent))?.get(extent.position);
+  return twin?.sizeBytes === extent.sizeBytes ? twin : undefined;
+}
+
+export class Prefetcher {
+  private loads: Early[] = [];
+  private readonly cluster: Cluster;
+
+  constructor(cluster: Cluster) {
+    this.cluster = cluster;
+  }
+
+  /** As `loadExtents`. */
+  async load(extents: readonly Located[], ahead: readonly Located[]): Promise<Map<Located, Uint8Array>> {
+    const claims = this.loads.map((early) => ({ early, twins: new Map<Located, Located>() }));
+    const unclaimed = extents.filter((extent) => {
+      for (const { early, twins } of claims) {
+        const twin = twinIn(early, extent);
+        if (!twin) continue;
+        early.unclaimed.get(objectOf(extent))?.delete(extent.position);
+        early.unclaimedCount--;
+        twins.set(extent, twin);
+        return false;
+      }
+      return true;
+    });
+    const nowMs = this.cluster.host.now();
+    this.loads = this.loads.filter(({ unclaimedCount, untilMs }) => unclaimedCount > 0 && untilMs > nowMs);
+    const loaded = await loadExtents(this.cluster, unclaimed, ahead);
+    for (const { early, twins } of claims) {
+      if (twins.size === 0) continue;
+      const batches = (await early.loading) ?? (await loadExtents(this.cluster, [...twins.values()]));
+      for (const [extent, twin] of twins) loaded.set(extent, batches.get(twin) as Uint8Array);
+    }
+    return loaded;
+  }
+
+  /** Starts on what follows some plans, just after their own load has started. */
+  follow(plans: readonly Plan[], limits: ReadLimits): void {
+    // A reader of few partitions has had its next records loaded along with these.
+    if (!plans.some(({ hasMore }) => hasMore) || plans.some(({ ahead }) => ahead.length > 0)) return;
+    this.cluster.host.after(0, () => this.start(plans, limits).catch(() => {}));
+  }
+
+  private async start(plans: readonly Plan[], limits: ReadLimits): Promise<void> {
+    const { cluster } = this;
+    const wants = plans.map(({ want, extents }) => ({
+      ...want,
+      fromOffset: extents.at(-1)?.endOffset ?? want.fromOffset,
+    }));
+    const extents = (await planReads(cluster, cluster.state.log, wants, limits))
+      .flatMap((plan) => plan.extents)
+      .filter((extent) => !isHeldIn(limits.held, extent) && !this.loads.some((early) => twinIn(early, extent)));
+    const sizeBytes = bytesOf(extents);
+    if (sizeBytes === 0 || this.loads.length === MAX_LOADS || bytesOf(this.loads) + sizeBytes > MAX_BYTES) return;
+    const unclaimed: Early['unclaimed'] = new Map();
+    for (const extent of extents) ensure(unclaimed, objectOf(extent), () => new Map()).set(extent.position, extent);
+    this.loads.push({
+      unclaimed,
+      unclaimedCount: extents.length,
+      sizeBytes,
+      untilMs: cluster.host.now() + UNCLAIMED_AFTER_MS,
+      loading: loadExtents(cluster, extents, []).catch(() => undefined),
+    });
+  }
+}
