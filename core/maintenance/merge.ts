@@ -2,7 +2,7 @@
 import type { Cluster } from '../cluster.ts';
 import { YOUNG_EXTENTS } from '../log/caps.ts';
 import type { Log } from '../log/log.ts';
-import type { LogObject } from '../log/objects.ts';
+import { type LogObject, sequenceOf } from '../log/objects.ts';
 import { type Job, NEVER } from './job.ts';
 import { type Run, rewriteRuns } from './rewrite.ts';
 import { stepBytesOf } from './segments.ts';
@@ -16,24 +16,28 @@ function isPressed(log: Log): boolean {
   return log.youngExtentCount >= YOUNG_EXTENTS.soft || log.young.size >= SOFT_MAX_OBJECTS;
 }
 
-/** The young objects in steps' worth, oldest first. A step is named by its first object. */
+/**
+ * The young objects in steps' worth, oldest first. A step is named by its first object. It ends with a whole entry if it
+ * can: the objects of one entry take turns within a partition, so parting them would leave slivers to merge again.
+ */
 function* steps(log: Log, cluster: Cluster): Iterable<LogObject[]> {
   const stepBytes = stepBytesOf(cluster);
-  let step: LogObject[] = [];
-  let bytes = 0;
-  let extents = 0;
-  for (const object of log.young.values()) {
-    bytes += object.liveBytes;
-    extents += object.extentCount;
-    if (step.length > 0 && (bytes > stepBytes || extents > STEP_EXTENTS || step.length === STEP_OBJECTS)) {
-      yield step;
-      step = [];
-      bytes = object.liveBytes;
-      extents = object.extentCount;
+  const objects = [...log.young.values()];
+  for (let start = 0; start < objects.length; ) {
+    let end = start + 1;
+    let wholeEnd: number | undefined;
+    let bytes = objects[start].liveBytes;
+    let extents = objects[start].extentCount;
+    for (; end < objects.length; end++) {
+      if (sequenceOf(objects[end].id) !== sequenceOf(objects[end - 1].id)) wholeEnd = end;
+      bytes += objects[end].liveBytes;
+      extents += objects[end].extentCount;
+      if (bytes > stepBytes || extents > STEP_EXTENTS || end - start === STEP_OBJECTS) break;
     }
-    step.push(object);
+    if (end < objects.length) end = wholeEnd ?? end;
+    yield objects.slice(start, end);
+    start = end;
   }
-  if (step.length > 0) yield step;
 }
 
 function runsIn(log: Log, objects: readonly LogObject[]): Run[] {
