@@ -101,10 +101,14 @@ export function clientSuite(bootstrap: () => string): void {
     const producer = new Producer(cluster, { createTopics: false });
     const reader = new PartitionReader(cluster);
     reader.assign({ topic, partition: 0, offset: 99 });
+    // A poll gives nothing while a new partition has no leader yet.
+    const pollOn = async () => {
+      while ((await reader.poll()).length === 0);
+    };
     await Promise.all([
       expect(producer.send({ topic: 'client-missing' })).rejects.toThrow('topic client-missing does not exist'),
       expect(producer.send({ topic, partition: 7 })).rejects.toThrow('has no partition 7'),
-      expect(reader.poll()).rejects.toThrow('client-errors partition 0 at offset 99: OFFSET_OUT_OF_RANGE'),
+      expect(pollOn()).rejects.toThrow('client-errors partition 0 at offset 99: OFFSET_OUT_OF_RANGE'),
     ]);
     reader.close();
   });
