@@ -8,8 +8,15 @@ import { type Located, sequenceOf, Tier } from './objects.ts';
 
 /** Reading through a gap this small is cheaper than another request. */
 const MAX_GAP_BYTES = 64 * 1024;
-/** Past this, two requests side by side are quicker than one. A merged object is never split, to bound a Fetch's requests. */
-const MAX_RANGE_BYTES = 10 * 1024 * 1024;
+/**
+ * Consolidating leaves holes between an object's small pieces, so a consumer's range that is still short also reads
+ * through a gap of a few times the piece that follows.
+ */
+const SHORT_RANGE_BYTES = 2 * 1024 * 1024;
+const WIDE_GAP_BYTES = 384 * 1024;
+const WIDE_GAP_PIECES = 4;
+/** Past this, two requests side by side are quicker than one. */
+const MAX_RANGE_BYTES = 6 * 1024 * 1024;
 const MAX_PARALLEL_READS = 64;
 
 interface Range {
@@ -23,7 +30,17 @@ export function objectOf({ object, objectId }: Located): string | number {
   return object.key || objectId;
 }
 
-function rangesOf(extents: readonly Located[]): Range[] {
+function reaches({ start, end, extents }: Range, next: Located, isGenerous: boolean): boolean {
+  const { object, position, sizeBytes, baseOffset } = next;
+  const totalBytes = position + sizeBytes - start;
+  // One partition's piece of a merged object is never split, which bounds the requests of its Fetch.
+  const isOnePiece = object.tier !== Tier.young && extents[extents.length - 1].endOffset <= baseOffset;
+  if (totalBytes > MAX_RANGE_BYTES && !isOnePiece) return false;
+  const wideBytes = isGenerous && totalBytes <= SHORT_RANGE_BYTES ? WIDE_GAP_PIECES * sizeBytes : 0;
+  return position - end <= Math.max(MAX_GAP_BYTES, Math.min(WIDE_GAP_BYTES, wideBytes));
+}
+
+function rangesOf(extents: readonly Located[], isGenerous: boolean): Range[] {
   const byObject = new Map<string | number, Located[]>();
   for (const extent of extents) ensure(byObject, objectOf(extent), () => []).push(extent);
   const ranges: Range[] = [];
@@ -31,8 +48,7 @@ function rangesOf(extents: readonly Located[]): Range[] {
     let range: Range | undefined;
     for (const extent of together.sort((a, b) => a.position - b.position)) {
       const end = extent.position + extent.sizeBytes;
-      const maxBytes = extent.object.tier === Tier.young ? MAX_RANGE_BYTES : Number.POSITIVE_INFINITY;
-      if (!range || extent.position - range.end > MAX_GAP_BYTES || end - range.start > maxBytes) {
+      if (!range || !reaches(range, extent, isGenerous)) {
         range = { start: extent.position, end, extents: [] };
         ranges.push(range);
       }
@@ -89,7 +105,8 @@ export async function loadExtents(
       loaded.set(extent, batches);
     }
   };
-  await pMap(rangesOf(missing.concat(extra)), load, { concurrency: MAX_PARALLEL_READS });
+  const isGenerous = ahead !== undefined && cluster.storage.blobs.billed && !cluster.settings.lowMemory;
+  await pMap(rangesOf(missing.concat(extra), isGenerous), load, { concurrency: MAX_PARALLEL_READS });
   for (const extent of extra) readAhead.set(placeOf(extent), loaded.get(extent), { size: extent.sizeBytes });
   return loaded;
 }
