@@ -1,7 +1,7 @@
 /** Clients move between two gateways while those are killed in turn, with exchanges open in both directions. */
 import { connect as connectTcp } from 'node:net';
 import { generate, parser } from 'mqtt-packet';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { startMqtt } from '../rig/mqtt.ts';
 import { tempDir } from '../rig/temp.ts';
 import { until } from '../rig/until.ts';
@@ -104,5 +104,5 @@ export async function survivesKills(context, kills: number) {
     const shared = new Set(members.flatMap(({ got }) => got));
     return sentAtLeastOnce.filter((text) => !shared.has(text));
   };
-  await expect.poll(unshared, { timeout: 60_000 }).toEqual([]);
+  await vi.waitFor(async () => expect(await unshared()).toEqual([]), { timeout: 60_000 });
 }

@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { Child } from '../../rig/process.ts';
 import { tempDir } from '../../rig/temp.ts';
 import { owned } from './client.ts';
@@ -23,28 +23,33 @@ export function toolsIn(jvm: Child, bootstrap: string): Tool {
 }
 
 /** Apache Kafka's brokers learn of a change a moment after it is confirmed. */
-function eventually(read: () => Promise<string>) {
-  return expect.poll(read, { timeout: 60_000 });
+function eventually(check: () => Promise<void>) {
+  // `expect.poll` fails once any test that runs beside this one has ended.
+  return vi.waitFor(check, { timeout: 60_000 });
 }
 
 async function topics(tool: Tool, topic: string): Promise<void> {
   const create = `--create --topic ${topic} --partitions 2 --config cleanup.policy=compact`;
   expect(await tool('TopicCommand', create)).toContain(`Created topic ${topic}.`);
   await expect(tool('TopicCommand', create)).rejects.toThrow('already exists');
-  await eventually(() => tool('TopicCommand', '--list')).toContain(topic);
+  await eventually(async () => expect(await tool('TopicCommand', '--list')).toContain(topic));
   await tool('TopicCommand', `--alter --topic ${topic} --partitions 3`);
   const describe = () => tool('TopicCommand', `--describe --topic ${topic}`);
-  await eventually(describe).toMatch(/PartitionCount: 3 .*cleanup.policy=compact[\s\S]*Partition: 2 Leader: \d/);
+  await eventually(async () =>
+    expect(await describe()).toMatch(/PartitionCount: 3 .*cleanup.policy=compact[\s\S]*Partition: 2 Leader: \d/),
+  );
   expect(await tool('TopicCommand', '--describe --unavailable-partitions')).not.toContain(topic);
   expect(await tool('TopicCommand', '--describe --under-replicated-partitions')).not.toContain(topic);
   await tool('TopicCommand', `--delete --topic ${topic}`);
-  await eventually(() => tool('TopicCommand', '--list')).not.toContain(topic);
+  await eventually(async () => expect(await tool('TopicCommand', '--list')).not.toContain(topic));
 }
 
 async function configs(tool: Tool, topic: string): Promise<void> {
   const config = (args: string) => tool('ConfigCommand', `--entity-type topics --entity-name ${topic} ${args}`);
   await config('--alter --add-config max.message.bytes=2000000 --delete-config retention.ms');
-  await eventually(() => config('--describe')).toContain('DYNAMIC_TOPIC_CONFIG:max.message.bytes=2000000');
+  await eventually(async () =>
+    expect(await config('--describe')).toContain('DYNAMIC_TOPIC_CONFIG:max.message.bytes=2000000'),
+  );
   expect(await config('--describe')).not.toContain('retention.ms');
   expect(await config('--describe --all')).toContain(' retention.ms=604800000');
   await expect(config('--alter --add-config retention.ms=soon')).rejects.toThrow('Invalid value soon');
@@ -64,8 +69,10 @@ async function groups(tool: Tool, trial: Trial): Promise<void> {
   expect(await trial.committed()).toBe(4);
   const formatter = '--formatter org.apache.kafka.tools.consumer.OffsetsMessageFormatter';
   const from = '--topic __consumer_offsets --partition 0 --offset earliest --timeout-ms 2000';
-  await eventually(() => tool('consumer.ConsoleConsumer', `${from} ${formatter}`)).toMatch(
-    new RegExp(`"group":"${group}","topic":"${topic}","partition":3}},"value":{"version":\\d,"data":{"offset":1,`),
+  await eventually(async () =>
+    expect(await tool('consumer.ConsoleConsumer', `${from} ${formatter}`)).toMatch(
+      new RegExp(`"group":"${group}","topic":"${topic}","partition":3}},"value":{"version":\\d,"data":{"offset":1,`),
+    ),
   );
   await command(`--delete-offsets --group ${group} --topic ${topic}:0`);
   expect(await trial.committed()).toBe(3);
@@ -100,7 +107,7 @@ async function logDirs(tool: Tool, topic: string): Promise<void> {
 async function transactions(tool: Tool, { client, settings, topic }: Trial): Promise<void> {
   await client.copy({ ...settings, 'group.id': `${topic}-copy`, 'transactional.id': topic }, topic, topic, 126);
   const command = (args: string) => tool('TransactionsCommand', args);
-  await eventually(() => command('list')).toMatch(new RegExp(`${topic} \\d+ \\d+ CompleteCommit`));
+  await eventually(async () => expect(await command('list')).toMatch(new RegExp(`${topic} \\d+ \\d+ CompleteCommit`)));
   expect(await command(`describe --transactional-id ${topic}`)).toContain('CompleteCommit');
   expect((await command(`describe-producers --topic ${topic} --partition 1`)).match(/^\d+ /gm)).toHaveLength(3);
   expect(await command(`find-hanging --topic ${topic}`)).not.toContain(topic);
