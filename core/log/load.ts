@@ -4,7 +4,7 @@ import type { Cluster } from '../cluster.ts';
 import { DamageError } from '../journal/envelope.ts';
 import { stampBatch } from '../records/batch.ts';
 import { ensure } from '../state/rows.ts';
-import { type Located, sequenceOf, Tier } from './objects.ts';
+import { type Located, objectOf, sequenceOf, Tier } from './objects.ts';
 
 /** Reading through a gap this small is cheaper than another request. */
 const MAX_GAP_BYTES = 64 * 1024;
@@ -23,11 +23,6 @@ interface Range {
   start: number;
   end: number;
   extents: Located[];
-}
-
-/** What tells an extent's object from all others. An id does not, in a page. */
-export function objectOf({ object, objectId }: Located): string | number {
-  return object.key || objectId;
 }
 
 function reaches({ start, end, extents }: Range, next: Located, isGenerous: boolean): boolean {

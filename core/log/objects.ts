@@ -29,6 +29,11 @@ export interface Located extends Extent {
   object: Pick<LogObject, 'key' | 'tier' | 'recordsAt'>;
 }
 
+/** What tells an extent's object from all others. An id does not, in a page. */
+export function objectOf({ object, objectId }: Located): string | number {
+  return object.key || objectId;
+}
+
 /** An object's id is its entry's number and its place in that entry. */
 export const OBJECTS_PER_ENTRY = 1024;
 

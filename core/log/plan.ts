@@ -4,7 +4,7 @@ import type { Cluster } from '../cluster.ts';
 import { ensure } from '../state/rows.ts';
 import type { Aborted } from './events.ts';
 import type { Log } from './log.ts';
-import { type Located, positionOf, Tier } from './objects.ts';
+import { type Located, objectOf, positionOf, Tier } from './objects.ts';
 import type { Index } from './pages.ts';
 import { abortedWithin, byPlace, type Partition } from './partition.ts';
 
@@ -135,7 +135,7 @@ export async function planReads(cluster: Cluster, log: Log, wants: Want[], limit
   let bytesLeft = limits.maxBytes;
   let loadBytesLeft = limits.maxLoadBytes ?? limits.maxBytes;
   const tryTake = (walk: Walk, extent: Located, isOwed: boolean): boolean => {
-    const name = extent.object.key || extent.objectId;
+    const name = objectOf(extent);
     const isHeld = isHeldIn(limits.held, extent);
     const isAffordable = isHeld || objects.has(name) || objects.size < MAX_OBJECTS;
     if (!isOwed && !(isAffordable && walk.fits(extent, isHeld ? bytesLeft : Math.min(bytesLeft, loadBytesLeft))))

@@ -5,8 +5,8 @@
 import type { Cluster } from '../cluster.ts';
 import { bytesOf } from '../protocol/bytes.ts';
 import { ensure } from '../state/rows.ts';
-import { loadExtents, objectOf } from './load.ts';
-import type { Located } from './objects.ts';
+import { loadExtents } from './load.ts';
+import { type Located, objectOf } from './objects.ts';
 import { isHeldIn, type Plan, planReads, type ReadLimits } from './plan.ts';
 
 /** What was loaded is never pushed out for more, so many consumers at once cannot multiply the requests. */
