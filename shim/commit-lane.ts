@@ -1,6 +1,7 @@
 /** Sends one commit call at a time, carrying whatever every connection has ready. */
 import { type Call, CallKind, Refusal, type Reply } from '../core/bundle/format.ts';
 import { OBJECTS_PER_ENTRY } from '../core/log/objects.ts';
+import { giveBack } from '../core/pool.ts';
 import type { Backlog } from './backlog.ts';
 import type { Connection, Request } from './connection.ts';
 import { Company, Courtesy } from './courtesy.ts';
@@ -33,11 +34,13 @@ function isReady(request: Request, takesRaw: boolean): boolean {
   return request.lane !== 'produce' || request.staged !== undefined || (takesRaw && request.isRaw);
 }
 
-/** Whether the commit would be full, or would hold something other than records, such as the end of a transaction. */
-function isWorthItsWrite(ready: readonly Connection[]): boolean {
+function isSpent({ isGone, lane }: Request): boolean {
+  return isGone && lane === 'produce';
+}
+
+function isFull(ready: readonly Connection[]): boolean {
   let stagedBytes = 0;
   for (const { requests } of ready) {
-    if (requests[0].lane !== 'produce') return true;
     for (let at = 0; requests[at]?.staged; at++) stagedBytes += requests[at].frame.length;
   }
   return stagedBytes >= FULL_BYTES;
@@ -88,8 +91,11 @@ export class CommitLane {
     );
     // What a paced stage call stored has waited its interval already.
     const hasWaited = ready.some(({ requests }) => requests[0].stage?.isPaced);
-    const pacedAtMs = hasWaited ? 0 : this.pacer.readyAtMs(functions.flushMs, backlog.isStalled);
-    const canWait = isFlowing && functions.latest.isJournalBilled && !isWorthItsWrite(ready);
+    const isWorthItsWrite = isFull(ready);
+    const pacedAtMs = hasWaited || isWorthItsWrite ? 0 : this.pacer.readyAtMs(functions.flushMs, backlog.isStalled);
+    // Anything other than records, such as the end of a transaction, does not wait for more of them.
+    const isAllRecords = ready.every(({ requests }) => requests[0].lane === 'produce');
+    const canWait = isFlowing && functions.latest.isJournalBilled && isAllRecords && !isWorthItsWrite;
     const fullerAtMs = canWait ? this.pacer.patientUntilMs(functions.flushMs) : 0;
     const dueAtMs = Math.max(pacedAtMs, fullerAtMs, ready.length > 0 || members.isReportDue ? 0 : this.deadlineAtMs());
     if (dueAtMs > nowMs) return dueAtMs;
@@ -118,9 +124,9 @@ export class CommitLane {
         bytes += (request.staged ?? request.frame).length;
         if (request.isRaw) rawBytes += request.frame.length;
         stages.add(request.stage);
-        const isFull =
+        const isOver =
           bytes > functions.comfortableBytes || gathered.length === MAX_REQUESTS || stages.size >= MAX_STAGES;
-        if (gathered.length > 0 && (isFull || rawBytes > functions.inlineBytes)) return gathered;
+        if (gathered.length > 0 && (isOver || rawBytes > functions.inlineBytes)) return gathered;
         gathered.push(request);
         if (!connection.isBusy) connections.rotate(connection);
         connection.isBusy = true;
@@ -158,6 +164,8 @@ export class CommitLane {
     } else {
       if (reply.appended) this.won(reply, requests);
       this.replies.settle(requests, reply.outcomes, NO_HELD, true);
+      // Nothing is left of a Produce but its index, unless its batches are held.
+      if (reply.held.length === 0) giveBack(requests.filter(isSpent).map(({ frame }) => frame));
     }
   }
 

@@ -1,5 +1,6 @@
 import type { Buffer } from 'node:buffer';
 import { type Lane, laneOf } from '../core/bundle/lanes.ts';
+import { giveBack } from '../core/pool.ts';
 import { type Chunks, NO_BYTES, sizeOf } from '../core/protocol/bytes.ts';
 import { Divided } from './divided.ts';
 import type { Lease } from './leases.ts';
@@ -9,8 +10,11 @@ export interface Link {
   readonly address: string;
   /** The subject of the client's verified certificate, if it gave one. */
   readonly certificate?: string;
-  /** False when the client is not keeping up; the link then reports `drained` once it has. */
-  write(chunks: Chunks): boolean;
+  /**
+   * False when the client is not keeping up; the link then reports `drained` once it has. It may call `onSent` once it
+   * has no more need of the chunks.
+   */
+  write(chunks: Chunks, onSent?: () => void): boolean;
   pause(): void;
   resume(): void;
   /** Closes it once what was written has been sent. */
@@ -173,8 +177,10 @@ export class Connection {
     this.update(request, { fault });
   }
 
-  send(frame: Chunks): void {
-    if (this.isClosed || frame.length === 0 || this.link.write(frame)) return;
+  /** `borrowed` go back to the pool afterwards. */
+  send(frame: Chunks, borrowed: Chunks = []): void {
+    const onSent = borrowed.length > 0 ? () => giveBack(borrowed) : undefined;
+    if (this.isClosed || frame.length === 0 || this.link.write(frame, onSent)) return;
     this.isClogged = true;
     this.unreadBytes += sizeOf(frame);
   }

@@ -7,6 +7,7 @@ import type { TlsOptions } from 'node:tls';
 import type { Address } from '../core/protocol/address.ts';
 import { type Chunks, sizeOf } from '../core/protocol/bytes.ts';
 import type { Link } from './connection.ts';
+import { readDirectly } from './direct-reads.ts';
 import { handshaker } from './handshakes.ts';
 import type { Client } from './shim.ts';
 
@@ -36,13 +37,14 @@ export interface ListenOptions {
 /** For a socket's errors: 'close' follows, and there is nothing more to do about a client that went away. */
 function ignore(): void {}
 
-function write(socket: Socket, chunks: Chunks): boolean {
+function write(socket: Socket, chunks: Chunks, onSent?: () => void): boolean {
   const sizeBytes = sizeOf(chunks);
-  if (chunks.length === 1) socket.write(chunks[0]);
-  else if (sizeBytes < chunks.length * GATHER_BELOW_BYTES) socket.write(Buffer.concat(chunks, sizeBytes));
+  const written = onSent && ((error?: Error | null) => error || onSent());
+  if (chunks.length === 1) socket.write(chunks[0], written);
+  else if (sizeBytes < chunks.length * GATHER_BELOW_BYTES) socket.write(Buffer.concat(chunks, sizeBytes), written);
   else {
     socket.cork();
-    for (const chunk of chunks) socket.write(chunk);
+    for (const [at, chunk] of chunks.entries()) socket.write(chunk, at === chunks.length - 1 ? written : undefined);
     socket.uncork();
   }
   return !socket.writableNeedDrain;
@@ -52,11 +54,11 @@ function addressOf(socket: Socket): string {
   return socket.remoteAddress?.replace(/^::ffff:/, '') ?? '';
 }
 
-function attach(socket: Socket, accept: (link: Link) => Client, certificate?: string): void {
+function attach(socket: Socket, accept: (link: Link) => Client, certificate?: string): Client {
   const client = accept({
     address: addressOf(socket),
     certificate,
-    write: (chunks) => write(socket, chunks),
+    write: (chunks, onSent) => write(socket, chunks, onSent),
     pause: () => socket.pause(),
     resume: () => socket.resume(),
     close() {
@@ -66,8 +68,8 @@ function attach(socket: Socket, accept: (link: Link) => Client, certificate?: st
       setTimeout(() => socket.destroy(), LINGER_MS).unref();
     },
   });
-  socket.on('data', client.received).on('drain', client.drained).on('close', client.closed);
-  socket.on('error', ignore);
+  socket.on('drain', client.drained).on('close', client.closed).on('error', ignore);
+  return client;
 }
 
 /** Starts any server, and says plainly why if it cannot. */
@@ -81,7 +83,9 @@ export async function bind(server: Server, { host, port }: Address): Promise<Add
   return { host, port: (server.address() as AddressInfo).port };
 }
 
-function limitPerAddress(server: Server, max: number): void {
+/** Gives what counts a new connection, and closes it if its address has too many. That says whether it stays. */
+function limitPerAddress(max: number | undefined): (socket: Socket) => boolean {
+  if (!max) return () => true;
   const counts = new Map<string, number>();
   const count = (address: string, more: number): number => {
     const sum = (counts.get(address) ?? 0) + more;
@@ -89,11 +93,12 @@ function limitPerAddress(server: Server, max: number): void {
     else counts.delete(address);
     return sum;
   };
-  server.on('connection', (socket: Socket) => {
+  return (socket) => {
     const address = addressOf(socket);
     socket.once('close', () => count(address, -1));
     if (count(address, 1) > max) socket.destroy();
-  });
+    return !socket.destroyed;
+  };
 }
 
 export async function listen(
@@ -101,9 +106,16 @@ export async function listen(
   accept: (link: Link) => Client,
   { tls, handshakeTimeoutMs = HANDSHAKE_TIMEOUT_MS, maxPerAddress }: ListenOptions = {},
 ): Promise<Listener> {
-  const serve = (socket: Socket, certificate?: string): void => attach(socket, accept, certificate);
-  const server = createServer(SOCKET_OPTIONS, tls ? handshaker(tls, handshakeTimeoutMs, serve) : serve);
-  if (maxPerAddress) limitPerAddress(server, maxPerAddress);
+  const stays = limitPerAddress(maxPerAddress);
+  const secure =
+    tls &&
+    handshaker(tls, handshakeTimeoutMs, (socket, subject) =>
+      socket.on('data', attach(socket, accept, subject).received),
+    );
+  const server = createServer({ ...SOCKET_OPTIONS, pauseOnConnect: !secure }, (accepted) => {
+    if (!secure) readDirectly(accepted, (socket) => (stays(socket) ? attach(socket, accept) : undefined));
+    else if (stays(accepted)) secure(accepted);
+  });
   const bound = await bind(server, address);
   // Running out of file descriptors loses the connection that was being accepted, and no other.
   server.on('error', () => {});

@@ -72,6 +72,7 @@ export class Replies {
     for (const [connection, indexes] of byConnection(requests)) {
       connection.isBusy = false;
       const frames: Uint8Array[] = [];
+      let borrowed: Chunks = [];
       let answered = 0;
       let throttleMs = 0;
       for (const at of indexes) {
@@ -88,9 +89,10 @@ export class Replies {
           throttleMs = Math.max(throttleMs, ms);
         }
         for (const chunk of requests[at].whole?.take(frame) ?? frame) frames.push(chunk);
+        if (outcome.borrowed) borrowed = borrowed.concat(outcome.borrowed);
         answered++;
       }
-      if (answered > 0) this.answer(connection, answered, frames);
+      if (answered > 0) this.answer(connection, answered, frames, borrowed);
       if (throttleMs > 0) this.mute(connection, throttleMs);
       const next = indexes[answered];
       if (next !== undefined && connection.requests[0] === requests[next]) {
@@ -146,11 +148,11 @@ export class Replies {
     }
   }
 
-  private answer(connection: Connection, count: number, frames: Chunks): void {
+  private answer(connection: Connection, count: number, frames: Chunks, borrowed?: Chunks): void {
     const { functions, host } = this.parts;
     connection.activeAtMs = host.now();
     functions.tally.answered(connection.requests[0], sizeOf(frames), connection.activeAtMs);
-    connection.send(frames);
+    connection.send(frames, borrowed);
     connection.remove(0, count);
   }
 

@@ -15,6 +15,7 @@ import { dress } from './bare-sasl.ts';
 import { CommitLane } from './commit-lane.ts';
 import { Connection, type Link, Request } from './connection.ts';
 import { Connections } from './connections.ts';
+import type { Reader } from './direct-reads.ts';
 import { Door, type DoorOptions, MAX_STRANGER_FRAME_BYTES } from './door.ts';
 import { Functions, type FunctionsOptions, MIN_TICK_MS } from './functions.ts';
 import { Held } from './held.ts';
@@ -36,8 +37,7 @@ export interface ShimOptions extends FunctionsOptions, DoorOptions {
 }
 
 /** What a listener tells the shim of one socket. */
-export interface Client {
-  received(chunk: Uint8Array): void;
+export interface Client extends Reader {
   drained(): void;
   /** What it had sent in whole frames is still committed. */
   closed(): void;
@@ -131,6 +131,7 @@ export class Shim {
         connection.partialBytes = splitter.bufferedBytes;
         connections.review(connection);
       },
+      space: () => splitter.space(),
       drained: () => {
         connection.isClogged = false;
         connection.unreadBytes = 0;

@@ -145,7 +145,10 @@ export const Outcome = struct({
   /** Why the connection is closed, for the log. */
   reason: string,
 });
-export type Outcome = Decoded<typeof Outcome>;
+export type Outcome = Decoded<typeof Outcome> & {
+  /** Never encoded: the buffers behind `frame`, for whoever sends it on to give back to the pool. */
+  borrowed?: readonly Uint8Array[];
+};
 
 const HeldBatch = struct({
   objectId: count,

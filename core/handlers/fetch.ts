@@ -104,6 +104,7 @@ async function fill(plans: Plan[], { wants }: Survey, held: ReadonlySet<number>,
   const stored = plans.flatMap(({ extents }) => extents.filter((extent) => !isHeld(extent)));
   const ahead = plans.flatMap((plan) => plan.ahead);
   const loaded = await (cluster.prefetcher?.load(stored, ahead) ?? loadExtents(cluster, stored, ahead));
+  context.borrowed = stored.map((extent) => loaded.get(extent) as Uint8Array);
   let isFirst = true;
   for (const { want, extents, aborted } of plans) {
     const result = wants.get(want) as PartitionResult;

@@ -2,6 +2,7 @@
 import pMap from 'p-map';
 import type { Cluster } from '../cluster.ts';
 import { DamageError } from '../journal/envelope.ts';
+import { lend } from '../pool.ts';
 import { stampBatch } from '../records/batch.ts';
 import { ensure } from '../state/rows.ts';
 import { type Located, objectOf, sequenceOf, Tier } from './objects.ts';
@@ -93,12 +94,15 @@ export async function loadExtents(
   const extra = ahead && missing.length > 0 ? ahead.filter((extent) => !readAhead.has(placeOf(extent))) : [];
   const load = async (range: Range): Promise<void> => {
     const bytes = await readRange(cluster, range);
-    for (const extent of range.extents) {
+    const parts = range.extents.map((extent) => {
       const at = extent.position - range.start;
       const batches = bytes.subarray(at, at + extent.sizeBytes);
       stampBatch(batches, extent.baseOffset);
       loaded.set(extent, batches);
-    }
+      return batches;
+    });
+    // What is kept for later may be read any number of times.
+    if (extra.length === 0) lend(parts);
   };
   const isGenerous = ahead !== undefined && cluster.storage.blobs.billed && !cluster.settings.lowMemory;
   await pMap(rangesOf(missing.concat(extra), isGenerous), load, { concurrency: MAX_PARALLEL_READS });

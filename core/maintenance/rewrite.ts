@@ -4,6 +4,7 @@ import type { Cluster } from '../cluster.ts';
 import { loadExtents } from '../log/load.ts';
 import type { Located } from '../log/objects.ts';
 import type { Partition } from '../log/partition.ts';
+import { giveBack } from '../pool.ts';
 import { bytesOf } from '../protocol/bytes.ts';
 import type { Draft } from '../state/draft.ts';
 import { type Topic, Topics } from '../topics/topics.ts';
@@ -61,6 +62,7 @@ export async function rewriteRuns(cluster: Cluster, runs: readonly Run[], sealed
     return writer.add(pieces, topics.get(topicNumber) ?? Topics.blank, ownsObject);
   });
   await writer.store();
+  giveBack(loaded.values());
   // A busy journal has moved on by now, and a read finds that out for less than a write that loses.
   await cluster.refresh();
   await cluster.commit((draft) => {

@@ -1,4 +1,5 @@
 import { Buffer } from 'node:buffer';
+import { allocate } from '../pool.ts';
 
 /** Bytes that belong back to back. They stay in pieces so that whoever can gather them copies nothing. */
 export type Chunks = readonly Uint8Array[];
@@ -31,7 +32,7 @@ export function join(chunks: Chunks): Buffer {
  * Throws a RangeError if it has more than `maxBytes`, which are all set aside at once.
  */
 export async function collect(stream: AsyncIterable<Uint8Array>, maxBytes: number): Promise<Buffer> {
-  const bytes = Buffer.allocUnsafe(maxBytes);
+  const bytes = allocate(maxBytes);
   let filled = 0;
   for await (const chunk of stream) {
     bytes.set(chunk, filled);

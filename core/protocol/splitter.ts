@@ -1,17 +1,20 @@
-import { Buffer } from 'node:buffer';
+import type { Buffer } from 'node:buffer';
+import { allocate, giveBack, lend } from '../pool.ts';
 import { asBuffer } from './bytes.ts';
 import { DecodeError } from './reader.ts';
 
-/** Pieces are joined before they take more memory than their bytes do, as those of a frame sent byte by byte would. */
-const PIECE_OVERHEAD_BYTES = 256;
-const MIN_PIECES = 16;
+/** An unfinished frame is given room for at most this many times the bytes that have arrived of it. */
+const GROWTH = 16;
+/** For less, it is better to read on into the next frame and copy. */
+const MIN_SPACE_BYTES = 32 * 1024;
+const PREFIX_BYTES = 4;
 
 /** Cuts a byte stream into size-prefixed frames. Memory follows the bytes that arrived, not the size they claim. */
 export class FrameSplitter {
   maxFrameBytes: number;
   /** The bytes of an unfinished frame. */
   bufferedBytes = 0;
-  private pieces: Uint8Array[] = [];
+  private unfinished: Buffer | undefined;
   /** The size of the frame being gathered, or -1 while its prefix is. */
   private frameBytes = -1;
 
@@ -19,32 +22,53 @@ export class FrameSplitter {
     this.maxFrameBytes = maxFrameBytes;
   }
 
-  /** Hands on each frame that this chunk completes, without its prefix. Throws on an impossible size. */
+  /**
+   * Hands on each frame that this chunk completes, without its prefix. Throws on an impossible size. A frame may be
+   * given back to the pool.
+   */
   push(chunk: Uint8Array, onFrame: (frame: Buffer) => void): void {
     const bytes = asBuffer(chunk);
     for (let at = 0; at < bytes.length; ) {
-      const wanted = this.frameBytes < 0 ? 4 : this.frameBytes;
-      const end = Math.min(bytes.length, at + wanted - this.bufferedBytes);
-      let piece = bytes.subarray(at, end);
-      at = end;
-      if (piece.length < wanted) {
-        this.pieces.push(piece);
-        this.bufferedBytes += piece.length;
-        if (this.bufferedBytes < wanted) {
-          const isCrumbled = this.pieces.length > MIN_PIECES + this.bufferedBytes / PIECE_OVERHEAD_BYTES;
-          if (isCrumbled) this.pieces = [Buffer.concat(this.pieces)];
-          return;
-        }
-        piece = Buffer.concat(this.pieces, wanted);
-        this.pieces = [];
-        this.bufferedBytes = 0;
-      }
-      if (this.frameBytes < 0) this.frameBytes = this.checked(piece.readInt32BE());
+      const wanted = this.frameBytes < 0 ? PREFIX_BYTES : this.frameBytes;
+      const piece = bytes.subarray(at, at + wanted - this.bufferedBytes);
+      at += piece.length;
+      const whole = piece.length === wanted ? piece : this.gather(piece, wanted);
+      if (!whole) return;
+      if (this.frameBytes < 0) this.frameBytes = this.checked(whole.readInt32BE());
       else {
         this.frameBytes = -1;
-        onFrame(piece);
+        onFrame(whole);
       }
     }
+  }
+
+  /** The place of an unfinished frame's next bytes, if many are missing. Those that are put there need no copy. */
+  space(): Buffer | undefined {
+    const { unfinished, bufferedBytes } = this;
+    return unfinished && unfinished.length - bufferedBytes >= MIN_SPACE_BYTES
+      ? unfinished.subarray(bufferedBytes)
+      : undefined;
+  }
+
+  /** Copies a piece as it comes, so that its chunk is garbage while it is young and cheap to collect. */
+  private gather(piece: Buffer, wanted: number): Buffer | undefined {
+    const filled = this.bufferedBytes + piece.length;
+    let room = this.unfinished;
+    if (!room || room.length < filled) {
+      const outgrown = room;
+      let roomBytes = wanted;
+      while (roomBytes > GROWTH * filled) roomBytes = Math.ceil(roomBytes / GROWTH);
+      room = allocate(roomBytes);
+      lend([room]);
+      outgrown?.copy(room, 0, 0, this.bufferedBytes);
+      if (outgrown) giveBack([outgrown]);
+    }
+    const isInPlace = piece.buffer === room.buffer && piece.byteOffset === room.byteOffset + this.bufferedBytes;
+    if (!isInPlace) room.set(piece, this.bufferedBytes);
+    const isWhole = filled === wanted;
+    this.unfinished = isWhole ? undefined : room;
+    this.bufferedBytes = isWhole ? 0 : filled;
+    return isWhole ? room : undefined;
   }
 
   private checked(size: number): number {

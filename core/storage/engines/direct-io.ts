@@ -5,6 +5,7 @@
 import { Buffer } from 'node:buffer';
 import fs from 'node:fs';
 import { promisify } from 'node:util';
+import { allocate } from '../../pool.ts';
 import type { Chunks } from '../../protocol/bytes.ts';
 import type { ByteRange } from '../ports.ts';
 import { sliced } from '../slices.ts';
@@ -92,7 +93,7 @@ export function writeDirect(path: string, body: Chunks): Promise<number> {
 export function readDirect(path: string, { offset, length }: ByteRange): Promise<Uint8Array | undefined> {
   return direct(path, fs.constants.O_RDONLY, undefined, async (descriptor) => {
     const end = Math.min(offset + length, fs.fstatSync(descriptor).size);
-    const bytes = Buffer.allocUnsafe(Math.max(0, end - offset));
+    const bytes = allocate(Math.max(0, end - offset));
     const parts: Promise<boolean>[] = [];
     for (let start = floored(offset); start < end; start += BUFFER_BYTES) {
       const wanted = Math.min(BUFFER_BYTES, end - start);

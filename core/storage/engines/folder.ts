@@ -5,11 +5,11 @@
  * name is taken, whoever took it) or `rename`. There are no locks, so a killed process leaves nothing to recover.
  * Calls that only touch the kernel's caches are synchronous: a trip through the thread pool costs more than they do.
  */
-import { Buffer } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { allocate } from '../../pool.ts';
 import { type Chunks, sizeOf } from '../../protocol/bytes.ts';
 import type { ByteRange } from '../ports.ts';
 import { sliced } from '../slices.ts';
@@ -145,7 +145,7 @@ export async function readFile(
     const stats = fs.fstatSync(descriptor);
     if (!stats.isFile()) return undefined;
     const offset = range?.offset ?? 0;
-    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(stats.size - offset, range?.length ?? stats.size)));
+    const bytes = allocate(Math.max(0, Math.min(stats.size - offset, range?.length ?? stats.size)));
     let filled = 0;
     while (filled < bytes.length) {
       const wanted = bytes.length - filled;

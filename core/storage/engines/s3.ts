@@ -1,5 +1,5 @@
 /** S3, its directory buckets (S3 Express One Zone) and S3-compatible servers. */
-import { Readable } from 'node:stream';
+import { Readable, type Writable } from 'node:stream';
 import { crc32 } from 'node:zlib';
 import {
   DeleteObjectsCommand,
@@ -47,7 +47,7 @@ export function s3Blobs(Bucket: string, env: Env): Blobs & { close(): void } {
     const IfNoneMatch = ifAbsent ? '*' : undefined;
     const ContentLength = sizeOf(body);
     // Only a body that is not signed can be a stream.
-    const Body = takesChecksums && ContentLength > PIECE_BYTES ? Readable.from(piecesOf(body)) : join(body);
+    const Body = takesChecksums && ContentLength > PIECE_BYTES ? new Upload(body) : join(body);
     const ChecksumCRC32 = takesChecksums ? checksumText(crcOf(body)) : undefined;
     const command = new PutObjectCommand({ Bucket, Key, Body, ContentLength, IfNoneMatch, ChecksumCRC32 });
     // The server checks the body against the signed CRC, so signing a SHA-256 of it too would only burn CPU.
@@ -111,9 +111,29 @@ export function s3Blobs(Bucket: string, env: Env): Blobs & { close(): void } {
 
 function ignore(): void {}
 
-function* piecesOf(body: Chunks): Iterable<Uint8Array> {
-  const sizeBytes = sizeOf(body);
-  for (let at = 0; at < sizeBytes; at += PIECE_BYTES) yield join(sliced(body, at, at + PIECE_BYTES));
+/** A stream that the SDK pipes to its request, and that writes many chunks with each system call and copies none. */
+class Upload extends Readable {
+  private readonly chunks: Chunks;
+
+  constructor(chunks: Chunks) {
+    super();
+    this.chunks = chunks;
+  }
+
+  override pipe<To extends NodeJS.WritableStream>(to: To): To {
+    const request = to as unknown as Writable;
+    const sizeBytes = sizeOf(this.chunks);
+    const writeFrom = (start: number): unknown => {
+      if (start >= sizeBytes) return request.end();
+      const chunks = sliced(this.chunks, start, start + PIECE_BYTES);
+      const goOn = (error?: Error | null): unknown => error || writeFrom(start + PIECE_BYTES);
+      request.cork();
+      for (const [at, chunk] of chunks.entries()) request.write(chunk, at === chunks.length - 1 ? goOn : undefined);
+      return request.uncork();
+    };
+    writeFrom(0);
+    return to;
+  }
 }
 
 function crcOf(body: Chunks): number {

@@ -1,4 +1,7 @@
-/** What the store gives with no broker: prints the MB/s of 4 MiB PUTs, then GETs, so many at a time. */
+/**
+ * What the store gives with no broker: prints the MB/s of 4 MiB PUTs, then GETs, so many at a time. The objects stay, as
+ * a broker's do, since the store is quicker with the page cache that deleting them would free.
+ */
 import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import { openBlobs } from '../../../core/storage/open.ts';
@@ -14,4 +17,3 @@ async function rateOf(request: (key: string) => Promise<unknown>): Promise<numbe
 }
 
 console.log(JSON.stringify([await rateOf((key) => blobs.put(key, [body])), await rateOf((key) => blobs.get(key))]));
-await blobs.delete(keys);

@@ -8,16 +8,24 @@ import { ROOT } from '../../rig/cache.ts';
 import { SIMULATED_EXPRESS, SIMULATED_S3 } from '../../rig/delay.ts';
 import { run } from '../../rig/process.ts';
 import { franzGo, javaLatency, load, type Workload } from './clients.ts';
-import { GIB, MIB, measure, requestCount } from './measure.ts';
-import { folder, memoryMb, newTopic, nisshi, type Peer, simulatedS3, using, wadi } from './peers.ts';
+import { GIB, MIB, measure, noSamples, once, requestCount, type Samples } from './measure.ts';
+import { folder, memoryMb, newTopic, nisshi, type Peer, type Store, simulatedS3, using, wadi } from './peers.ts';
 import { plot } from './plot.ts';
 import { median, spread, table } from './report.ts';
 
 const FLOW: Workload = { size: 1024, partitions: 64, count: 1_000_000, isTuned: true, isKeyed: true, connections: 4 };
 const TRICKLE: Workload = { size: 1024, partitions: 64, count: 10_000 };
 
+async function bare({ env }: Store, width: number, into: Samples): Promise<void> {
+  await run('sync');
+  const args = ['--import', 'tsx', join(import.meta.dirname, 'bare.ts'), String(width)];
+  const [puts, gets] = JSON.parse((await run(process.execPath, args, { env })).stdout);
+  into.produce.push(puts);
+  into.consume.push(gets);
+  for (const requests of [into.produceRequests, into.consumeRequests]) requests.push(GIB / (4 * MIB));
+}
+
 export async function s3(runs: number): Promise<void> {
-  const store = await simulatedS3(SIMULATED_S3);
   const row = table(
     'Simulated S3: 1 KiB records with keys, 4 tuned producers, 1 consumer',
     'What',
@@ -26,31 +34,24 @@ export async function s3(runs: number): Promise<void> {
     'Requests per GiB written',
     'Requests per GiB read',
   );
-  const report = async (name: string, peer: Peer, workload: Workload, times: number): Promise<void> => {
-    const [taken] = await measure([peer], franzGo, workload, times);
-    row(
-      name,
-      spread(taken.produce),
-      spread(taken.consume),
-      median(taken.produceRequests),
-      median(taken.consumeRequests),
-    );
-  };
-  for (const width of ['16', '32']) {
-    const args = ['--import', 'tsx', join(import.meta.dirname, 'bare.ts'), width];
-    const bare: number[][] = [];
-    while (bare.length < runs) bare.push(JSON.parse((await run(process.execPath, args, { env: store.env })).stdout));
-    const [puts, gets] = [0, 1].map((at) => spread(bare.map((rates) => rates[at])));
-    row(`Bare 4 MiB requests, ${width} at once`, puts, gets, 256, 256);
-  }
+  const report = (name: string, { produce, consume, produceRequests, consumeRequests }: Samples): void =>
+    row(name, spread(produce), spread(consume), median(produceRequests), median(consumeRequests));
+  const store = await simulatedS3(SIMULATED_S3);
   await using([await wadi(store)], async (peer) => {
+    const turns: [string, (into: Samples) => Promise<void>][] = [
+      ['Bare 4 MiB requests, 16 at once', (into) => bare(store, 16, into)],
+      ['Bare 4 MiB requests, 32 at once', (into) => bare(store, 32, into)],
+      ['Wadi, 64 partitions', (into) => once(peer, franzGo, FLOW, into)],
+      ['Wadi, 1,000 partitions', (into) => once(peer, franzGo, { ...FLOW, partitions: 1000 }, into)],
+    ];
     await measure([peer], franzGo, { ...FLOW, count: 200_000 }, 1);
-    for (const partitions of [64, 1000])
-      await report(`Wadi, ${partitions} partitions`, peer, { ...FLOW, partitions }, runs);
+    const samples = turns.map(noSamples);
+    for (let round = 0; round < runs; round++) for (const [at, [, turn]] of turns.entries()) await turn(samples[at]);
+    for (const [at, [name]] of turns.entries()) report(name, samples[at]);
   });
   if (!process.env.NISSHI) return;
-  await using([await nisshi(process.env.NISSHI, await simulatedS3(SIMULATED_S3))], (peer) =>
-    report('Nisshi, 64 partitions', peer, { ...FLOW, count: 100_000 }, 1),
+  await using([await nisshi(process.env.NISSHI, await simulatedS3(SIMULATED_S3))], async (peer) =>
+    report('Nisshi, 64 partitions', (await measure([peer], franzGo, { ...FLOW, count: 100_000 }, 1))[0]),
   );
 }
 

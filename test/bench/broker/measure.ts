@@ -19,6 +19,10 @@ export interface Samples {
   consumeRequests: number[];
 }
 
+export function noSamples(): Samples {
+  return { produce: [], consume: [], producePerCpu: [], consumePerCpu: [], produceRequests: [], consumeRequests: [] };
+}
+
 export function requestCount(store: Peer['store']): number {
   return store ? Object.values(store.counts).reduce((sum, count) => sum + count) : Number.NaN;
 }
@@ -29,7 +33,7 @@ export async function dropTopic(peer: Peer, name: string): Promise<void> {
   client.close();
 }
 
-async function once(peer: Peer, client: Client, workload: Workload, into: Samples): Promise<void> {
+export async function once(peer: Peer, client: Client, workload: Workload, into: Samples): Promise<void> {
   const topic = await newTopic(peer, workload.partitions);
   const bytes = workload.size * workload.count;
   for (const role of ['produce', 'consume'] as const) {
@@ -49,16 +53,7 @@ export async function measure(
   workload: Workload,
   runs: number,
 ): Promise<Samples[]> {
-  const samples = peers.map(
-    (): Samples => ({
-      produce: [],
-      consume: [],
-      producePerCpu: [],
-      consumePerCpu: [],
-      produceRequests: [],
-      consumeRequests: [],
-    }),
-  );
+  const samples = peers.map(noSamples);
   for (let round = 0; round < runs; round++) {
     for (const [at, peer] of peers.entries()) await once(peer, client, workload, samples[at]);
   }

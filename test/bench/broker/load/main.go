@@ -1,5 +1,5 @@
-// A load generator that costs little CPU, so that the broker is what gets measured. Every record says which it is
-// and when it was sent, and its other bytes follow from that, so a consumer checks all of it.
+// A load generator that costs little CPU, so that the broker is what gets measured. Every record's key says which it
+// is and when it was sent, and its value follows from that, so a consumer checks all of it.
 package main
 
 import (
@@ -12,6 +12,7 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -23,7 +24,7 @@ import (
 var (
 	broker     = flag.String("broker", "", "host:port")
 	topic      = flag.String("topic", "", "")
-	size       = flag.Int("size", 1024, "bytes of each value")
+	size       = flag.Int("size", 1024, "bytes of each key and value together")
 	count      = flag.Int("count", 0, "records")
 	producers  = flag.Int("producers", 0, "producing clients")
 	consumers  = flag.Int("consumers", 0, "consuming clients, each of which reads everything")
@@ -34,10 +35,11 @@ var (
 	compress   = flag.Bool("compress", false, "lz4")
 )
 
-const headerBytes = 16
+const keyBytes = 16
 
 // As buffer.memory in Kafka's Java producer.
 const bufferBytes = 32 << 20
+const heapBytesPerClient = 128 << 20
 const poolBytes = 1 << 22
 
 // Words from a small vocabulary, which compress about as well as logs do.
@@ -50,13 +52,13 @@ var pool = func() []byte {
 	return text
 }()
 
-func fillerOf(number uint64) []byte {
+func valueOf(number uint64) []byte {
 	start := number * 7919 % poolBytes
-	return pool[start : start+uint64(*size-headerBytes)]
+	return pool[start : start+uint64(*size-keyBytes)]
 }
 
-func ageMs(value []byte) float64 {
-	return float64(time.Now().UnixNano()-int64(binary.BigEndian.Uint64(value[8:]))) / 1e6
+func ageMs(record *kgo.Record) float64 {
+	return float64(time.Now().UnixNano()-int64(binary.BigEndian.Uint64(record.Key[8:]))) / 1e6
 }
 
 func connect(options ...kgo.Opt) *kgo.Client {
@@ -72,13 +74,13 @@ func connect(options ...kgo.Opt) *kgo.Client {
 
 // Sends every record whose number is `first` modulo the number of producers, and returns their times to acknowledgement.
 func produce(client *kgo.Client, first int, start time.Time) (latencies []float64) {
-	free := sync.Pool{New: func() any { return &kgo.Record{Value: make([]byte, *size)} }}
+	free := sync.Pool{New: func() any { return &kgo.Record{Key: make([]byte, keyBytes)} }}
 	acknowledged := func(record *kgo.Record, err error) {
 		if err != nil {
 			log.Fatal(err)
 		}
 		if *rate > 0 {
-			latencies = append(latencies, ageMs(record.Value))
+			latencies = append(latencies, ageMs(record))
 		}
 		free.Put(record)
 	}
@@ -87,10 +89,11 @@ func produce(client *kgo.Client, first int, start time.Time) (latencies []float6
 			time.Sleep(time.Until(start.Add(time.Duration(float64(number) / *rate * 1e9))))
 		}
 		record := free.Get().(*kgo.Record)
-		*record = kgo.Record{Topic: *topic, Value: record.Value, Partition: int32(number / *producers % max(1, *spread))}
-		binary.BigEndian.PutUint64(record.Value, uint64(number))
-		binary.BigEndian.PutUint64(record.Value[8:], uint64(time.Now().UnixNano()))
-		copy(record.Value[headerBytes:], fillerOf(uint64(number)))
+		now := time.Now()
+		*record = kgo.Record{Topic: *topic, Key: record.Key, Value: valueOf(uint64(number)), Timestamp: now}
+		record.Partition = int32(number / *producers % max(1, *spread))
+		binary.BigEndian.PutUint64(record.Key, uint64(number))
+		binary.BigEndian.PutUint64(record.Key[8:], uint64(now.UnixNano()))
 		client.Produce(context.Background(), record, acknowledged)
 	}
 	client.Flush(context.Background())
@@ -103,6 +106,8 @@ func newProducer() *kgo.Client {
 		kgo.ProducerLinger(time.Duration(*lingerMs) * time.Millisecond),
 		kgo.MaxBufferedRecords(max(100, bufferBytes / *size)),
 		kgo.ProducerBatchCompression(kgo.NoCompression()),
+		// The default, but for keys, which it would hash.
+		kgo.RecordPartitioner(kgo.UniformBytesPartitioner(64<<10, true, false, nil)),
 	}
 	if *compress {
 		options = append(options, kgo.ProducerBatchCompression(kgo.Lz4Compression()))
@@ -122,14 +127,14 @@ func consume(client *kgo.Client) (latencies []float64) {
 			log.Fatal(err)
 		}
 		fetches.EachRecord(func(record *kgo.Record) {
-			number := binary.BigEndian.Uint64(record.Value)
-			if seen[number] || !bytes.Equal(record.Value[headerBytes:], fillerOf(number)) {
+			number := binary.BigEndian.Uint64(record.Key)
+			if seen[number] || !bytes.Equal(record.Value, valueOf(number)) {
 				log.Fatalf("record %d at offset %d is repeated or changed", number, record.Offset)
 			}
 			seen[number] = true
 			left--
 			if *rate > 0 {
-				latencies = append(latencies, ageMs(record.Value))
+				latencies = append(latencies, ageMs(record))
 			}
 		})
 	}
@@ -145,9 +150,19 @@ func percentiles(runs [][]float64) map[string]float64 {
 	return map[string]float64{"p50": all[len(all)/2], "p99": all[len(all)*99/100]}
 }
 
+// Gets the heap from the system before the clock starts, since faulting it in is a third of a short run's work.
+func touchHeap() {
+	heap := make([]byte, (1+min(*producers+*consumers, 4))*heapBytesPerClient)
+	for at := 0; at < len(heap); at += os.Getpagesize() {
+		heap[at] = 1
+	}
+	runtime.GC()
+}
+
 func main() {
 	flag.Parse()
-	debug.SetGCPercent(400)
+	debug.SetGCPercent(200)
+	touchHeap()
 	var running sync.WaitGroup
 	acks, deliveries := make([][]float64, *producers), make([][]float64, *consumers)
 	var senders []*kgo.Client
