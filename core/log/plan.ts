@@ -24,6 +24,8 @@ export interface ReadLimits {
   maxLoadBytes?: number;
   /** How much of the merged records that follow to name in `ahead`. */
   aheadBytes?: number;
+  /** Keeps `ahead` within the objects that are read anyway. */
+  isAheadAdjacent?: boolean;
 }
 
 export interface Plan {
@@ -94,7 +96,7 @@ class Walk {
     this.moveTo(this.at + 1, extent);
   }
 
-  finish(aheadBytes: number): Plan {
+  finish(aheadBytes: number, isAdjacent: boolean): Plan {
     const { plan, index } = this;
     const last = plan.extents.at(-1);
     plan.hasMore ||= this.next !== undefined;
@@ -103,7 +105,7 @@ class Walk {
     let left = aheadBytes;
     while (this.next && this.next.object.tier !== Tier.young && this.mergedRequests <= MAX_MERGED_REQUESTS) {
       left -= this.next.sizeBytes;
-      if (left < 0) break;
+      if (left < 0 || (isAdjacent && this.next.objectId !== last.objectId)) break;
       plan.ahead.push(this.next);
       this.moveTo(this.at + 1, this.next);
     }
@@ -167,6 +169,6 @@ export async function planReads(cluster: Cluster, log: Log, wants: Want[], limit
       if (walk.next?.objectId !== id) enqueue(walk);
     }
   }
-  const aheadBytes = (limits.aheadBytes ?? 0) / walks.length;
-  return walks.map((walk) => walk.finish(aheadBytes));
+  const aheadBytes = (limits.aheadBytes ?? 0) / walks.filter(({ plan }) => plan.extents.length > 0).length;
+  return walks.map((walk) => walk.finish(aheadBytes, limits.isAheadAdjacent ?? false));
 }

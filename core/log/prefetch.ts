@@ -10,7 +10,7 @@ import { type Located, objectOf } from './objects.ts';
 import { isHeldIn, type Plan, planReads, type ReadLimits } from './plan.ts';
 
 /** What was loaded is never pushed out for more, so many consumers at once cannot multiply the requests. */
-const MAX_BYTES = 128 * 1024 * 1024;
+const MAX_BYTES = 192 * 1024 * 1024;
 const MAX_LOADS = 8;
 const UNCLAIMED_AFTER_MS = 10_000;
 
@@ -57,7 +57,10 @@ export class Prefetcher {
     for (const { early, twins } of claims) {
       if (twins.size === 0) continue;
       const batches = (await early.loading) ?? (await loadExtents(this.cluster, [...twins.values()]));
-      for (const [extent, twin] of twins) loaded.set(extent, batches.get(twin) as Uint8Array);
+      for (const [extent, twin] of twins) {
+        loaded.set(extent, batches.get(twin) as Uint8Array);
+        batches.delete(twin);
+      }
     }
     return loaded;
   }
@@ -75,9 +78,14 @@ export class Prefetcher {
       ...want,
       fromOffset: extents.at(-1)?.endOffset ?? want.fromOffset,
     }));
-    const extents = (await planReads(cluster, cluster.state.log, wants, limits))
-      .flatMap((plan) => plan.extents)
-      .filter((extent) => !isHeldIn(limits.held, extent) && !this.loads.some((early) => twinIn(early, extent)));
+    // A Fetch takes a slice of each partition's merged piece. With the rest of those, neighbours join into few requests.
+    const wider = { ...limits, aheadBytes: limits.maxBytes, isAheadAdjacent: true };
+    const isMissing = (extent: Located): boolean =>
+      !isHeldIn(limits.held, extent) && !this.loads.some((early) => twinIn(early, extent));
+    const extents = (await planReads(cluster, cluster.state.log, wants, wider)).flatMap((plan) => {
+      const missing = plan.extents.filter(isMissing);
+      return missing.length > 0 ? missing.concat(plan.ahead.filter(isMissing)) : [];
+    });
     const sizeBytes = bytesOf(extents);
     if (sizeBytes === 0 || this.loads.length === MAX_LOADS || bytesOf(this.loads) + sizeBytes > MAX_BYTES) return;
     const unclaimed: Early['unclaimed'] = new Map();

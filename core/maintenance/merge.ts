@@ -11,9 +11,12 @@ const STEP_OBJECTS = 1000;
 const STEP_EXTENTS = 40_000;
 /** Each young object pins a journal entry or a blob. */
 const SOFT_MAX_OBJECTS = 5000;
+/** Of the soft cap, what a function with little memory lets gather. */
+const LOW_MEMORY_SHARE = 1 / 3;
 
-function isPressed(log: Log): boolean {
-  return log.youngExtentCount >= YOUNG_EXTENTS.soft || log.young.size >= SOFT_MAX_OBJECTS;
+function isPressed(log: Log, { settings }: Cluster): boolean {
+  const softExtents = YOUNG_EXTENTS.soft * (settings.lowMemory ? LOW_MEMORY_SHARE : 1);
+  return log.youngExtentCount >= softExtents || log.young.size >= SOFT_MAX_OBJECTS;
 }
 
 /**
@@ -61,10 +64,10 @@ function runsIn(log: Log, objects: readonly LogObject[]): Run[] {
 export const merge: Job = {
   name: 'merge',
 
-  dueAtMs({ state: { log } }, { settings }) {
+  dueAtMs({ state: { log } }, cluster) {
     const [oldest] = log.young.values();
     if (!oldest) return NEVER;
-    return isPressed(log) ? oldest.committedAtMs : oldest.committedAtMs + settings.mergeDelay;
+    return isPressed(log, cluster) ? oldest.committedAtMs : oldest.committedAtMs + cluster.settings.mergeDelay;
   },
 
   parts({ state: { log }, nowMs }, cluster) {
@@ -74,7 +77,7 @@ export const merge: Job = {
     for (const step of steps(log, cluster)) {
       objectsLeft -= step.length;
       // The newest step is still filling, and those before it relieve the pressure.
-      const isUrgent = isPressed(log) && (objectsLeft > 0 || parts.length === 0);
+      const isUrgent = isPressed(log, cluster) && (objectsLeft > 0 || parts.length === 0);
       if (!isUrgent && step[0].committedAtMs + mergeDelay > nowMs) break;
       if (parts.push(String(step[0].id)) === maintenanceConcurrency) break;
     }
