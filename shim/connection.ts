@@ -1,6 +1,5 @@
 import type { Buffer } from 'node:buffer';
 import { type Lane, laneOf } from '../core/bundle/lanes.ts';
-import { giveBack } from '../core/pool.ts';
 import { type Chunks, NO_BYTES, sizeOf } from '../core/protocol/bytes.ts';
 import { Divided } from './divided.ts';
 import type { Lease } from './leases.ts';
@@ -177,9 +176,7 @@ export class Connection {
     this.update(request, { fault });
   }
 
-  /** `borrowed` go back to the pool afterwards. */
-  send(frame: Chunks, borrowed: Chunks = []): void {
-    const onSent = borrowed.length > 0 ? () => giveBack(borrowed) : undefined;
+  send(frame: Chunks, onSent?: () => void): void {
     if (this.isClosed || frame.length === 0 || this.link.write(frame, onSent)) return;
     this.isClogged = true;
     this.unreadBytes += sizeOf(frame);

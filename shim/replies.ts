@@ -72,7 +72,6 @@ export class Replies {
     for (const [connection, indexes] of byConnection(requests)) {
       connection.isBusy = false;
       const frames: Uint8Array[] = [];
-      let borrowed: Chunks = [];
       let answered = 0;
       let throttleMs = 0;
       for (const at of indexes) {
@@ -89,10 +88,10 @@ export class Replies {
           throttleMs = Math.max(throttleMs, ms);
         }
         for (const chunk of requests[at].whole?.take(frame) ?? frame) frames.push(chunk);
-        if (outcome.borrowed) borrowed = borrowed.concat(outcome.borrowed);
         answered++;
       }
-      if (answered > 0) this.answer(connection, answered, frames, borrowed);
+      // Only a Fetch has `onSent`, and a call has no other request of its connection.
+      if (answered > 0) this.answer(connection, answered, frames, outcomes[indexes[0]].onSent);
       if (throttleMs > 0) this.mute(connection, throttleMs);
       const next = indexes[answered];
       if (next !== undefined && connection.requests[0] === requests[next]) {
@@ -148,11 +147,11 @@ export class Replies {
     }
   }
 
-  private answer(connection: Connection, count: number, frames: Chunks, borrowed?: Chunks): void {
+  private answer(connection: Connection, count: number, frames: Chunks, onSent?: () => void): void {
     const { functions, host } = this.parts;
     connection.activeAtMs = host.now();
     functions.tally.answered(connection.requests[0], sizeOf(frames), connection.activeAtMs);
-    connection.send(frames, borrowed);
+    connection.send(frames, onSent);
     connection.remove(0, count);
   }
 

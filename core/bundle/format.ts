@@ -146,8 +146,8 @@ export const Outcome = struct({
   reason: string,
 });
 export type Outcome = Decoded<typeof Outcome> & {
-  /** Never encoded: the buffers behind `frame`, for whoever sends it on to give back to the pool. */
-  borrowed?: readonly Uint8Array[];
+  /** Never encoded. A shim in the same process may call it once `frame` has left, and nothing will read that again. */
+  onSent?: () => void;
 };
 
 const HeldBatch = struct({

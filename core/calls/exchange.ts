@@ -169,7 +169,7 @@ export function outcomeOf(
       charges: kind === OutcomeKind.reply ? chargesOf(context) : BLANK_OUTCOME.charges,
       members: context.members,
       reason,
-      borrowed: context.borrowed,
+      onSent: context.onSent,
     };
   } catch (error) {
     abandon(exchange, error);

@@ -50,8 +50,8 @@ export class Context {
   /** Set to change what the shim keeps for the connection. */
   session: Uint8Array | null = null;
   logsIn = false;
-  /** Buffers that nothing needs once the answer has been sent. */
-  borrowed: Uint8Array[] | undefined;
+  /** As `Outcome.onSent`. */
+  onSent: (() => void) | undefined;
   /** How many partitions the request made or deleted, for its quota. */
   partitionsChanged = 0;
   private readonly seeHead: (() => Promise<void>) | undefined;

@@ -8,6 +8,7 @@ import { loadExtents } from '../log/load.ts';
 import type { Located } from '../log/objects.ts';
 import { isHeldIn, type Plan, planReads, type Want } from '../log/plan.ts';
 import { wantedPart } from '../log/read.ts';
+import { giveBack } from '../pool.ts';
 import type { RequestOf, ResponseInit } from '../protocol/api.ts';
 import { bytesOf, join, NO_BYTES } from '../protocol/bytes.ts';
 import { ErrorCode } from '../protocol/errors.ts';
@@ -31,7 +32,7 @@ export interface HeldHole extends Hole {
 
 export const READ_COMMITTED = 1;
 /** A bucket's latency wants large replies. From a disk, smaller ones let broker and client work side by side. */
-const MAX_FETCH_BYTES = { billed: 55 * 1024 * 1024, local: 8 * 1024 * 1024 };
+const MAX_FETCH_BYTES = { billed: 55 * 1024 * 1024, local: 16 * 1024 * 1024 };
 /** Records that are made for a reply take the function's time and memory. */
 const MAX_MADE_BYTES = 1024 * 1024;
 
@@ -98,13 +99,18 @@ function survey(request: Request, context: Context): Survey {
   return found;
 }
 
-async function fill(plans: Plan[], { wants }: Survey, held: ReadonlySet<number>, context: Context): Promise<void> {
+/** Returns the buffers that it loaded for this reply. */
+async function fill(
+  plans: Plan[],
+  { wants }: Survey,
+  held: ReadonlySet<number>,
+  context: Context,
+): Promise<Uint8Array[]> {
   const isHeld = (extent: Located): boolean => isHeldIn(held, extent);
   const { cluster } = context;
   const stored = plans.flatMap(({ extents }) => extents.filter((extent) => !isHeld(extent)));
   const ahead = plans.flatMap((plan) => plan.ahead);
   const loaded = await (cluster.prefetcher?.load(stored, ahead) ?? loadExtents(cluster, stored, ahead));
-  context.borrowed = stored.map((extent) => loaded.get(extent) as Uint8Array);
   let isFirst = true;
   for (const { want, extents, aborted } of plans) {
     const result = wants.get(want) as PartitionResult;
@@ -118,6 +124,7 @@ async function fill(plans: Plan[], { wants }: Survey, held: ReadonlySet<number>,
       firstOffset: BigInt(firstOffset),
     }));
   }
+  return stored.map((extent) => loaded.get(extent) as Uint8Array);
 }
 
 export const fetch = handler(Fetch, {
@@ -139,7 +146,7 @@ export const fetch = handler(Fetch, {
       return patienceMs > waitedMs ? wait(patienceMs - waitedMs, { response: { responses } }) : { responses };
     }
 
-    const { storage, readAhead } = context.cluster;
+    const { storage, readAhead, prefetcher } = context.cluster;
     const held = new Set(call.held);
     const limits = {
       // At most a second's quota, so that the client is held back often and briefly.
@@ -156,8 +163,13 @@ export const fetch = handler(Fetch, {
     const plannedBytes = madeBytes + bytesOf(plans.flatMap(({ extents }) => extents));
     const isEnough = plannedBytes >= request.minBytes || plans.some(({ hasMore }) => hasMore);
     if (!isEnough && patienceMs > waitedMs) return wait(patienceMs - waitedMs, {});
-    context.cluster.prefetcher?.follow(plans, limits);
-    await fill(plans, found, held, context);
+    // A bucket is slow, so its next load cannot start too soon. A disk's would only take turns with sending this reply.
+    if (storage.blobs.billed) prefetcher?.follow(plans, limits);
+    const loaded = await fill(plans, found, held, context);
+    context.onSent = () => {
+      giveBack(loaded);
+      if (!storage.blobs.billed) prefetcher?.follow(plans, limits);
+    };
     return { responses };
   },
 });

@@ -11,6 +11,8 @@ import { isHeldIn, type Plan, planReads, type ReadLimits } from './plan.ts';
 
 /** What was loaded is never pushed out for more, so many consumers at once cannot multiply the requests. */
 const MAX_BYTES = 192 * 1024 * 1024;
+/** How many Fetches ahead it loads. A bucket takes longer over one than a consumer does. */
+const DEPTH = { billed: 2, local: 1 };
 const MAX_LOADS = 8;
 const UNCLAIMED_AFTER_MS = 10_000;
 
@@ -65,7 +67,7 @@ export class Prefetcher {
     return loaded;
   }
 
-  /** Starts on what follows some plans, just after their own load has started. */
+  /** Starts on what follows some plans, in the next turn of the event loop. */
   follow(plans: readonly Plan[], limits: ReadLimits): void {
     // A reader of few partitions has had its next records loaded along with these.
     if (!plans.some(({ hasMore }) => hasMore) || plans.some(({ ahead }) => ahead.length > 0)) return;
@@ -74,14 +76,23 @@ export class Prefetcher {
 
   private async start(plans: readonly Plan[], limits: ReadLimits): Promise<void> {
     const { cluster } = this;
+    const depth = DEPTH[cluster.storage.blobs.billed ? 'billed' : 'local'];
+    const { maxBytes, maxLoadBytes = maxBytes, held } = limits;
     const wants = plans.map(({ want, extents }) => ({
       ...want,
+      maxBytes: depth * want.maxBytes,
       fromOffset: extents.at(-1)?.endOffset ?? want.fromOffset,
     }));
     // A Fetch takes a slice of each partition's merged piece. With the rest of those, neighbours join into few requests.
-    const wider = { ...limits, aheadBytes: limits.maxBytes, isAheadAdjacent: true };
+    const wider = {
+      held,
+      maxBytes: depth * maxBytes,
+      maxLoadBytes: depth * maxLoadBytes,
+      aheadBytes: maxBytes,
+      isAheadAdjacent: true,
+    };
     const isMissing = (extent: Located): boolean =>
-      !isHeldIn(limits.held, extent) && !this.loads.some((early) => twinIn(early, extent));
+      !isHeldIn(held, extent) && !this.loads.some((early) => twinIn(early, extent));
     const extents = (await planReads(cluster, cluster.state.log, wants, wider)).flatMap((plan) => {
       const missing = plan.extents.filter(isMissing);
       return missing.length > 0 ? missing.concat(plan.ahead.filter(isMissing)) : [];
