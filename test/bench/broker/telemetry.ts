@@ -1,17 +1,20 @@
 /**
- * What exporting telemetry costs, in memory, where nothing else hides it. Two processes differ by more than that, and so
- * do two runs, so many fresh pairs of brokers take short turns, and each pair gives one ratio.
+ * What exporting telemetry costs, on a folder: a store in memory would mostly time the system handing out pages. Two
+ * processes differ by more than that cost, and so do two runs, so many fresh pairs of brokers take short turns, and each
+ * pair gives one ratio.
  */
 import { createServer } from 'node:http';
 import { bind } from '../../../shim/listener.ts';
 import { franzGo, type Workload } from './clients.ts';
-import { cpuSeconds, newTopic, type Peer, using, wadi } from './peers.ts';
+import { dropTopic } from './measure.ts';
+import { cpuSeconds, folder, newTopic, type Peer, using, wadi } from './peers.ts';
 import { table } from './report.ts';
 
 const WORKLOAD: Workload = { size: 1024, partitions: 64, count: 100_000 };
-/** Of each broker in a pair, after one that is not counted. It keeps all their records. */
-const TURNS = 4;
-const MS_PER_RUN = 35_000;
+/** Of each broker in a pair. The first are not counted: they compile the code. */
+const TURNS = 8;
+const WARMING_TURNS = 2;
+const MS_PER_RUN = 60_000;
 const FIGURES = ['Produce, time', 'Produce, CPU time', 'Consume, time', 'Consume, CPU time'];
 
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
@@ -24,16 +27,17 @@ async function turn(peer: Peer): Promise<number[]> {
     const before = cpuSeconds(peer);
     seconds.push(await franzGo[role](peer, topic, WORKLOAD), cpuSeconds(peer) - before);
   }
+  await dropTopic(peer, topic);
   return seconds;
 }
 
 /** For each of `FIGURES`, the logarithm of the second peer's over the first's. */
 async function compare(peers: Peer[], first: number): Promise<number[]> {
   const turns = peers.map((): number[][] => []);
-  for (let round = 0; round <= TURNS; round++) {
+  for (let round = 0; round < TURNS; round++) {
     for (const at of (round + first) % 2 ? [1, 0] : [0, 1]) turns[at].push(await turn(peers[at]));
   }
-  const total = (at: number, figure: number): number => sum(turns[at].slice(1).map((seconds) => seconds[figure]));
+  const total = (at: number, figure: number): number => sum(turns[at].slice(WARMING_TURNS).map((seconds) => seconds[figure]));
   return FIGURES.map((_, figure) => Math.log(total(1, figure) / total(0, figure)));
 }
 
@@ -52,12 +56,11 @@ export async function telemetry(runs: number): Promise<void> {
   const collector = createServer((request, response) => request.resume().on('end', () => response.end()));
   collector.on('request', () => exportCount++);
   const { port } = await bind(collector, { host: '127.0.0.1', port: 0 });
-  const memory = { env: { STORAGE_ENGINE: 'memory://' }, stop() {} };
-  // A pair may not live for the five seconds that spans wait by default.
-  const envs = [{}, { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${port}`, OTEL_BSP_SCHEDULE_DELAY: '3000' }];
+  // Five times as often as by default, so that the first export, which loads code, is over before turns count.
+  const envs = [{}, { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${port}`, OTEL_BSP_SCHEDULE_DELAY: '1000' }];
   const pairs: number[][] = [];
   for (const endMs = Date.now() + runs * MS_PER_RUN; Date.now() < endMs || pairs.length < 4; ) {
-    await using(await Promise.all(envs.map((env) => wadi(memory, env))), async (...peers) => {
+    await using(await Promise.all(envs.map((env) => wadi(folder(), env))), async (...peers) => {
       pairs.push(await compare(peers, pairs.length));
     });
   }

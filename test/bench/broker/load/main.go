@@ -152,7 +152,7 @@ func percentiles(runs [][]float64) map[string]float64 {
 
 // Gets the heap from the system before the clock starts, since faulting it in is a third of a short run's work.
 func touchHeap() {
-	heap := make([]byte, (1+min(*producers+*consumers, 4))*heapBytesPerClient)
+	heap := make([]byte, min(*count**size, (1+min(*producers+*consumers, 4))*heapBytesPerClient))
 	for at := 0; at < len(heap); at += os.Getpagesize() {
 		heap[at] = 1
 	}
