@@ -2,11 +2,13 @@
 import { type Call, CallKind, Refusal, type Reply } from '../core/bundle/format.ts';
 import { OBJECTS_PER_ENTRY } from '../core/log/objects.ts';
 import { giveBack } from '../core/pool.ts';
+import { sizeOf } from '../core/protocol/bytes.ts';
 import type { Backlog } from './backlog.ts';
 import type { Connection, Request } from './connection.ts';
 import { Company, Courtesy } from './courtesy.ts';
 import { backoffMs, Pacer } from './pacer.ts';
 import { belongsToReadLane } from './read-lane.ts';
+import { Regroup } from './regroup.ts';
 import { byConnection, type Parts, type Replies } from './replies.ts';
 
 const MAX_REQUESTS = 10_000;
@@ -54,6 +56,7 @@ export class CommitLane {
   private calledAtMs = 0;
   private readonly pacer = new Pacer();
   private readonly courtesy = new Courtesy();
+  private readonly regroup = new Regroup();
   private readonly parts: Parts;
   private readonly replies: Replies;
   private readonly hasJobs: () => boolean;
@@ -74,6 +77,7 @@ export class CommitLane {
    */
   send(free: readonly Connection[], backlog: Backlog, isFlowing: boolean, nowMs: number): number {
     const { functions, members } = this.parts;
+    this.regroup.see(backlog.isStalled, nowMs);
     if (this.isCalling) return Number.POSITIVE_INFINITY;
     const restUntilMs = Math.max(this.restUntilMs, this.courtesy.restUntilMs);
     if (restUntilMs > nowMs) return restUntilMs;
@@ -97,7 +101,12 @@ export class CommitLane {
     const isAllRecords = ready.every(({ requests }) => requests[0].lane === 'produce');
     const canWait = isFlowing && functions.latest.isJournalBilled && isAllRecords && !isWorthItsWrite;
     const fullerAtMs = canWait ? this.pacer.patientUntilMs(functions.flushMs) : 0;
-    const dueAtMs = Math.max(pacedAtMs, fullerAtMs, ready.length > 0 || members.isReportDue ? 0 : this.deadlineAtMs());
+    const dueAtMs = Math.max(
+      pacedAtMs,
+      fullerAtMs,
+      this.regroup.untilMs,
+      ready.length > 0 || members.isReportDue ? 0 : this.deadlineAtMs(),
+    );
     if (dueAtMs > nowMs) return dueAtMs;
     void this.commit(this.gather(ready, takesRaw));
     return Number.POSITIVE_INFINITY;
@@ -172,6 +181,7 @@ export class CommitLane {
   private won(reply: Reply, requests: Request[]): void {
     const { functions, held, host } = this.parts;
     held.hold(reply.held, requests, host.now());
+    this.regroup.answered(sizeOf(requests.map(({ frame }) => frame)), this.calledAtMs, host.now());
     this.pacer.spend(this.calledAtMs, functions.flushMs);
     const company = reply.hasRivals ? Company.rivals : this.hasJobs() ? Company.ownJobs : Company.none;
     this.courtesy.won(this.calledAtMs, host.now(), reply.changes?.some(({ isOwn }) => !isOwn) ?? true, company);

@@ -36,10 +36,12 @@ export function s3Blobs(Bucket: string, env: Env): Blobs & { close(): void } {
     responseChecksumValidation: 'WHEN_REQUIRED',
     // `Expect: 100-continue` costs a round trip, and the SDK opens a new connection for it.
     expectContinueHeader: false,
+    cacheMiddleware: true,
     // Or else it prints that it does not retry a stream, whenever one is refused. Retries are made here.
     logger: { debug: ignore, info: ignore, warn: ignore, error: ignore },
   });
   const takesChecksums = env.AWS_REQUEST_CHECKSUM_CALCULATION?.toLowerCase() !== 'when_required';
+  client.middlewareStack.add(unsignedPayload, { step: 'build' });
   const url = `s3://${Bucket}/`;
   const retry = retrier(url, judge);
 
@@ -49,11 +51,8 @@ export function s3Blobs(Bucket: string, env: Env): Blobs & { close(): void } {
     // Only a body that is not signed can be a stream.
     const Body = takesChecksums && ContentLength > PIECE_BYTES ? new Upload(body) : join(body);
     const ChecksumCRC32 = takesChecksums ? checksumText(crcOf(body)) : undefined;
-    const command = new PutObjectCommand({ Bucket, Key, Body, ContentLength, IfNoneMatch, ChecksumCRC32 });
-    // The server checks the body against the signed CRC, so signing a SHA-256 of it too would only burn CPU.
-    if (takesChecksums) command.middlewareStack.add(unsignedPayload, { step: 'build' });
     try {
-      await client.send(command);
+      await client.send(new PutObjectCommand({ Bucket, Key, Body, ContentLength, IfNoneMatch, ChecksumCRC32 }));
       return true;
     } catch (error) {
       if (IfNoneMatch && statusOf(error) === 412) return false;
@@ -141,11 +140,13 @@ function crcOf(body: Chunks): number {
   return body.reduce((crc, chunk) => (chunk.length > 0 ? crc32(chunk, crc) : crc), 0);
 }
 
-function unsignedPayload<Args extends { request: unknown }, Result>(
+/** The server checks a body against its signed CRC, so signing a SHA-256 of it too would only burn CPU. */
+function unsignedPayload<Args extends { input: object; request: unknown }, Result>(
   next: (args: Args) => Result,
 ): (args: Args) => Result {
   return (args) => {
-    (args.request as { headers: Record<string, string> }).headers['x-amz-content-sha256'] = 'UNSIGNED-PAYLOAD';
+    const { headers } = args.request as { headers: Record<string, string> };
+    if (Reflect.get(args.input, 'ChecksumCRC32')) headers['x-amz-content-sha256'] = 'UNSIGNED-PAYLOAD';
     return next(args);
   };
 }

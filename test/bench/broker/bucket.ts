@@ -7,7 +7,7 @@ import { estimate, MONTH_SECONDS, PRICES, type Use } from '../../../cli/tools/co
 import { ROOT } from '../../rig/cache.ts';
 import { SIMULATED_EXPRESS, SIMULATED_S3 } from '../../rig/delay.ts';
 import { run } from '../../rig/process.ts';
-import { franzGo, javaLatency, load, type Workload } from './clients.ts';
+import { franzGo, javaLatency, load, type Timing, type Workload } from './clients.ts';
 import { GIB, MIB, measure, noSamples, once, requestCount, type Samples } from './measure.ts';
 import { folder, memoryMb, newTopic, nisshi, type Peer, type Store, simulatedS3, using, wadi } from './peers.ts';
 import { plot } from './plot.ts';
@@ -64,7 +64,7 @@ function dollarsOf(use: Use): { requests: number; functions: number } {
   return { requests: sum('store '), functions: sum('function ') };
 }
 
-export async function latency(): Promise<void> {
+export async function latency(runs: number): Promise<void> {
   const row = table(
     'Latency in ms, 1 KiB records over 64 partitions',
     'Store',
@@ -76,28 +76,35 @@ export async function latency(): Promise<void> {
     'PUTs/s',
     'GETs/s',
   );
-  const report = async (name: string, peer: Peer, rate: number, count: number): Promise<void> => {
-    const topic = await newTopic(peer, TRICKLE.partitions);
-    peer.store?.reset();
-    const { seconds, ack, delivery } = (await load(
-      peer,
-      topic,
-      { ...TRICKLE, count },
-      { producers: 1, consumers: 1, rate, linger: rate < 10 ? 0 : 5 },
-    )) as any;
-    const { put = Number.NaN, get = Number.NaN } = peer.store?.counts ?? {};
-    row(name, `${rate}/s`, ack.p50, ack.p99, delivery.p50, delivery.p99, put / seconds, get / seconds);
+  /** The first run is not counted. */
+  const report = async (store: string, name: string, figures: () => Promise<number[]>): Promise<void> => {
+    const taken: number[][] = [];
+    while (taken.length <= runs) taken.push(await figures());
+    row(store, name, ...taken[0].map((_, at) => spread(taken.slice(1).map((run) => run[at]))));
+  };
+  const fromGo = (store: string, peer: Peer, rate: number, count: number): Promise<void> =>
+    report(store, `${rate}/s`, async () => {
+      const topic = await newTopic(peer, TRICKLE.partitions);
+      peer.store?.reset();
+      const roles = { producers: 1, consumers: 1, rate, linger: rate < 10 ? 0 : 5 };
+      const { seconds, ack, delivery } = (await load(peer, topic, { ...TRICKLE, count }, roles)) as Required<Timing>;
+      const { put = Number.NaN, get = Number.NaN } = peer.store?.counts ?? {};
+      return [ack.p50, ack.p99, delivery.p50, delivery.p99, put / seconds, get / seconds];
+    });
+  const fromBoth = async (store: string, peer: Peer): Promise<void> => {
+    await fromGo(store, peer, 1000, TRICKLE.count);
+    await report(store, "1000/s, Kafka's perf tool", async () => {
+      const { p50, p99 } = await javaLatency(peer, await newTopic(peer, TRICKLE.partitions), TRICKLE, 1000);
+      return [p50, p99];
+    });
   };
   await using([await wadi(await simulatedS3(SIMULATED_S3))], async (peer) => {
-    await report('Simulated S3', peer, 2, 30);
-    await report('Simulated S3', peer, 1000, TRICKLE.count);
-    const { p50, p99 } = await javaLatency(peer, await newTopic(peer, TRICKLE.partitions), TRICKLE, 1000);
-    row('Simulated S3', "1000/s, Kafka's perf tool", p50, p99, '', '', '', '');
+    await fromGo('Simulated S3', peer, 2, 10);
+    await fromBoth('Simulated S3', peer);
   });
   await using([await wadi(await simulatedS3(SIMULATED_EXPRESS), { FLUSH_MS: '0' })], (peer) =>
-    report('Simulated Express, --flush-ms 0', peer, 1000, TRICKLE.count),
+    fromBoth('Simulated Express, --flush-ms 0', peer),
   );
-  await using([await wadi(folder())], (peer) => report('Local folder', peer, 1000, TRICKLE.count));
 }
 
 /** Writes docs/flush.svg. */

@@ -37,7 +37,8 @@ async function compare(peers: Peer[], first: number): Promise<number[]> {
   for (let round = 0; round < TURNS; round++) {
     for (const at of (round + first) % 2 ? [1, 0] : [0, 1]) turns[at].push(await turn(peers[at]));
   }
-  const total = (at: number, figure: number): number => sum(turns[at].slice(WARMING_TURNS).map((seconds) => seconds[figure]));
+  const total = (at: number, figure: number): number =>
+    sum(turns[at].slice(WARMING_TURNS).map((seconds) => seconds[figure]));
   return FIGURES.map((_, figure) => Math.log(total(1, figure) / total(0, figure)));
 }
 
