@@ -6,7 +6,7 @@ import { sizeOf } from '../core/protocol/bytes.ts';
 import type { Backlog } from './backlog.ts';
 import type { Connection, Request } from './connection.ts';
 import { Company, Courtesy } from './courtesy.ts';
-import { backoffMs, Pacer } from './pacer.ts';
+import { backoffMs, PATIENCE, Pacer } from './pacer.ts';
 import { belongsToReadLane } from './read-lane.ts';
 import { Regroup } from './regroup.ts';
 import { byConnection, type Parts, type Replies } from './replies.ts';
@@ -15,7 +15,7 @@ const MAX_REQUESTS = 10_000;
 /** A stage call of large requests stores several blobs. */
 const MAX_STAGES = OBJECTS_PER_ENTRY / 2;
 /** Staged records among which the price of one more write is lost. */
-const FULL_BYTES = 12 * 1024 * 1024;
+const FULL_BYTES = 16 * 1024 * 1024;
 /** A deadline that the function's clock has not reached yet is not asked about again at once. */
 const MIN_DEADLINE_GAP_MS = 20;
 const NO_HELD = new Map();
@@ -54,6 +54,8 @@ export class CommitLane {
   private number = 0;
   private restUntilMs = 0;
   private calledAtMs = 0;
+  /** Since when requests have been ready, with the lane free. */
+  private readyAtMs: number | undefined;
   private readonly pacer = new Pacer();
   private readonly courtesy = new Courtesy();
   private readonly regroup = new Regroup();
@@ -99,8 +101,10 @@ export class CommitLane {
     const pacedAtMs = hasWaited || isWorthItsWrite ? 0 : this.pacer.readyAtMs(functions.flushMs, backlog.isStalled);
     // Anything other than records, such as the end of a transaction, does not wait for more of them.
     const isAllRecords = ready.every(({ requests }) => requests[0].lane === 'produce');
-    const canWait = isFlowing && functions.latest.isJournalBilled && isAllRecords && !isWorthItsWrite;
-    const fullerAtMs = canWait ? this.pacer.patientUntilMs(functions.flushMs) : 0;
+    const canWait =
+      ready.length > 0 && isFlowing && functions.latest.isJournalBilled && isAllRecords && !isWorthItsWrite;
+    this.readyAtMs = ready.length > 0 ? (this.readyAtMs ?? nowMs) : undefined;
+    const fullerAtMs = canWait ? (this.readyAtMs ?? nowMs) + PATIENCE * functions.flushMs : 0;
     const dueAtMs = Math.max(
       pacedAtMs,
       fullerAtMs,
@@ -108,6 +112,7 @@ export class CommitLane {
       ready.length > 0 || members.isReportDue ? 0 : this.deadlineAtMs(),
     );
     if (dueAtMs > nowMs) return dueAtMs;
+    this.readyAtMs = undefined;
     void this.commit(this.gather(ready, takesRaw));
     return Number.POSITIVE_INFINITY;
   }

@@ -1,7 +1,7 @@
 /** After a quiet time, this many writes go at once, so that a client's first few steps never wait. */
 const BURST = 4;
 /** In intervals: how long a heavy flow waits for a write that is full. */
-const PATIENCE = 2.5;
+export const PATIENCE = 2.5;
 
 /** Lets sparse writes go at once, and holds sustained ones to one an interval. */
 export class Pacer {

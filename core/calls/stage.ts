@@ -9,7 +9,7 @@ import { encode } from '../protocol/format.ts';
 import { type Exchange, openExchanges, prepare, Staged } from './exchange.ts';
 import type { Head } from './head.ts';
 
-/** A write's time grows with its size, so a large request goes up as several blobs of about this size, side by side. */
+/** A write's time grows with its size, so a large request goes up as several blobs of at least this size, side by side. */
 const PART_BYTES = 4 * 1024 * 1024;
 
 /** Moves the good batches of some requests into blobs. */
@@ -23,7 +23,7 @@ export async function storeBatches(cluster: Cluster, requests: readonly CheckedP
   if (batches.length > 0) {
     const blobKey = newBlobKey(cluster.host, YOUNG_PREFIX, cluster.state.sequence, 'staged');
     const totalBytes = bytesOf(batches);
-    const partBytes = totalBytes / Math.max(1, Math.round(totalBytes / PART_BYTES));
+    const partBytes = totalBytes / Math.max(1, Math.floor(totalBytes / PART_BYTES));
     const parts: Uint8Array[][] = [];
     let position = partBytes;
     for (const batch of batches) {

@@ -10,7 +10,10 @@ import { isFinal, type Stretch, stretchesOf } from './stretches.ts';
 
 const NAME = 'consolidate';
 const ENOUGH_PIECES = 32;
-const ENOUGH_BYTES = 4 * 1024 * 1024;
+/** As much as a Fetch takes of one partition. Waiting for more would spread each step over more requests. */
+const ENOUGH_BYTES = 1024 * 1024;
+/** Neighbours' pieces lie together, so the same requests read a partition that has grown this far too. */
+const NEIGHBOUR_SHARE = 0.75;
 /** In merge delays: an hour by default. */
 const MAX_AGE = 60;
 /** Each may need an object of its own, and a step has only so many requests. */
@@ -22,8 +25,8 @@ function agedAtMs(stretch: Stretch, maxAgeMs: number): number {
   return isFinal(stretch) ? NEVER : Math.min(stretch.packedAtMs, stretch.writtenAtMs) + maxAgeMs;
 }
 
-function hasGrown({ pieceCount, extents }: Stretch): boolean {
-  return pieceCount >= ENOUGH_PIECES || (pieceCount > 1 && bytesOf(extents) >= ENOUGH_BYTES);
+function hasGrown({ pieceCount, extents }: Stretch, share: number): boolean {
+  return pieceCount > 1 && (pieceCount >= share * ENOUGH_PIECES || bytesOf(extents) >= share * ENOUGH_BYTES);
 }
 
 export const consolidate: Job = {
@@ -50,7 +53,7 @@ export const consolidate: Job = {
         const atMs = agedAtMs(stretch, MAX_AGE * cluster.settings.mergeDelay);
         // A closed stretch keeps everything after it from being paged.
         const seals = atMs <= view.nowMs || (stretch.isClosed && !isFinal(stretch));
-        if (!seals && !hasGrown(stretch)) {
+        if (!seals && !hasGrown(stretch, topics.has(partition.topicNumber) ? NEIGHBOUR_SHARE : 1)) {
           nextAtMs = Math.min(nextAtMs, atMs);
           continue;
         }

@@ -14,9 +14,9 @@ const SOFT_MAX_OBJECTS = 5000;
 /** Of the soft cap, what a function with little memory lets gather. */
 const LOW_MEMORY_SHARE = 1 / 3;
 
-function isPressed(log: Log, { settings }: Cluster): boolean {
+function isPressed(extentCount: number, objectCount: number, { settings }: Cluster): boolean {
   const softExtents = YOUNG_EXTENTS.soft * (settings.lowMemory ? LOW_MEMORY_SHARE : 1);
-  return log.youngExtentCount >= softExtents || log.young.size >= SOFT_MAX_OBJECTS;
+  return extentCount >= softExtents || objectCount >= SOFT_MAX_OBJECTS;
 }
 
 /**
@@ -67,19 +67,21 @@ export const merge: Job = {
   dueAtMs({ state: { log } }, cluster) {
     const [oldest] = log.young.values();
     if (!oldest) return NEVER;
-    return isPressed(log, cluster) ? oldest.committedAtMs : oldest.committedAtMs + cluster.settings.mergeDelay;
+    const isUrgent = isPressed(log.youngExtentCount, log.young.size, cluster);
+    return oldest.committedAtMs + (isUrgent ? 0 : cluster.settings.mergeDelay);
   },
 
   parts({ state: { log }, nowMs }, cluster) {
     const { mergeDelay, maintenanceConcurrency } = cluster.settings;
     const parts: string[] = [];
     let objectsLeft = log.young.size;
+    let extentsLeft = log.youngExtentCount;
     for (const step of steps(log, cluster)) {
-      objectsLeft -= step.length;
-      // The newest step is still filling, and those before it relieve the pressure.
-      const isUrgent = isPressed(log, cluster) && (objectsLeft > 0 || parts.length === 0);
-      if (!isUrgent && step[0].committedAtMs + mergeDelay > nowMs) break;
+      // Only as many as relieve the pressure, so that a steady flow is merged a step at a time and not in bursts.
+      if (!isPressed(extentsLeft, objectsLeft, cluster) && step[0].committedAtMs + mergeDelay > nowMs) break;
       if (parts.push(String(step[0].id)) === maintenanceConcurrency) break;
+      objectsLeft -= step.length;
+      for (const { extentCount } of step) extentsLeft -= extentCount;
     }
     return parts;
   },

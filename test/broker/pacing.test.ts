@@ -14,7 +14,14 @@ const STEP_MS = 5;
 const frames = Buffer.alloc(64 * MIB);
 
 /** Idempotent producers that send what they have each `lingerMs`, in requests of at most `maxRequestBytes`. */
-async function run({ producers, mibPerSecond, lingerMs, maxRequestBytes = 32 * MIB, isJournalBilled = true }) {
+async function run({
+  producers,
+  mibPerSecond,
+  lingerMs,
+  maxRequestBytes = 32 * MIB,
+  isJournalBilled = true,
+  flushMs = 100,
+}) {
   let nowMs = 1_000_000;
   const timers = new Set<{ atMs: number; callback: () => void }>();
   const after = (delayMs, callback) => {
@@ -36,7 +43,7 @@ async function run({ producers, mibPerSecond, lingerMs, maxRequestBytes = 32 * M
     };
   };
   const host = { now: () => nowMs, after, randomBytes: (size) => new Uint8Array(size), log() {} };
-  const shim = new Shim({ host, transport: { comfortableBytes: 64 * MIB, call }, brokers: [] });
+  const shim = new Shim({ host, transport: { comfortableBytes: 64 * MIB, call }, brokers: [], flushMs });
   void shim.start();
 
   const senders = Array.from({ length: producers }, () => {
@@ -93,6 +100,12 @@ test('producers that their window holds back are not kept waiting', async () => 
   const { ackedMib } = await run({ producers: 4, mibPerSecond: 1000, lingerMs: 5, maxRequestBytes: MIB });
   // Four windows of 5 MiB, each turned over in a full blob's time and two commits'.
   expect(ackedMib).toBeGreaterThan((4 * WINDOW * 1000) / (135 + 2 * 35 + 2 * STEP_MS));
+});
+
+test('a window of small requests goes in one commit, not in two by turns', async () => {
+  const flow = { producers: 1, mibPerSecond: 4, lingerMs: 5, maxRequestBytes: 30_000, flushMs: 0 };
+  const { ackedMib, commits } = await run(flow);
+  expect((ackedMib * MIB) / commits / flow.maxRequestBytes).toBeGreaterThan(0.9 * WINDOW);
 });
 
 test("the shim's clock takes a step forward, and not one back", () => {

@@ -1,8 +1,9 @@
 import { expect, test, vi } from 'vitest';
 import { Prefetcher } from '../../core/log/prefetch.ts';
 import { Fetch } from '../../core/protocol/messages/fetch.ts';
+import { memoryBlobs } from '../../core/storage/engines/memory.ts';
 import { until } from '../rig/until.ts';
-import { recordsOf, rigFor } from './rig.ts';
+import { MINUTE, recordsOf, rigFor } from './rig.ts';
 
 const VALUES = ['a', 'b', 'c', 'd'].map((letter) => letter.repeat(1000));
 
@@ -40,4 +41,31 @@ test('a consumer that seeks elsewhere, or whose early load failed, gets the righ
   for (const offset of [1, 3, 0, 2, 2, 1])
     expect(await fetchOne(offset)).toEqual([{ offset, key: null, value: VALUES[offset] }]);
   expect(rig.logs).toEqual([]);
+});
+
+test("slices of many partitions' merged pieces are read in few requests", async (context) => {
+  const PARTITIONS = Array.from({ length: 12 }, (_, partition) => partition);
+  const SLICES = 4;
+  const rig = await rigFor(context, { blobs: { ...memoryBlobs(), billed: true }, env: { FLUSH_MS: '0' } });
+  rig.cluster.prefetcher = new Prefetcher(rig.cluster);
+  await rig.client.createTopic('t', PARTITIONS.length);
+  const valueAt = (partition, offset) => `${partition}/${offset}`.padEnd(200_000, '.');
+  for (let offset = 0; offset < SLICES; offset++) {
+    for (const partition of PARTITIONS) await rig.client.produce('t', [valueAt(partition, offset)], { partition });
+  }
+  await rig.pass(2 * MINUTE);
+  rig.reset();
+  for (let offset = 0; offset < SLICES; offset++) {
+    const partitions = PARTITIONS.map((partition) => ({
+      partition,
+      fetchOffset: BigInt(offset),
+      partitionMaxBytes: 250_000,
+    }));
+    const { responses } = await rig.client.request(Fetch, { maxBytes: 3e6, topics: [{ topic: 't', partitions }] }, 12);
+    expect(responses[0].partitions.map((found) => recordsOf(found).map(({ value }) => value))).toEqual(
+      PARTITIONS.map((partition) => [valueAt(partition, offset)]),
+    );
+  }
+  // The first Fetch costs a request for each partition, as each of the others would by itself.
+  expect(rig.count('get')).toBeLessThan(1.5 * PARTITIONS.length);
 });

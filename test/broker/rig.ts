@@ -140,7 +140,9 @@ export async function startRig({
 
   async function run(call: Call) {
     const reply = await answer(isCold ? instance() : cluster, CALL_WIRE.decode(join(CALL_WIRE.encode(call))));
-    return { ...REPLY_WIRE.decode(join(REPLY_WIRE.encode(reply))), tasks: [] };
+    const carried = REPLY_WIRE.decode(join(REPLY_WIRE.encode(reply)));
+    for (const { onSent } of reply.outcomes) onSent?.();
+    return { ...carried, tasks: [] };
   }
 
   async function startShim() {

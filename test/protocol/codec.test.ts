@@ -1,6 +1,7 @@
 import { Buffer } from 'node:buffer';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { giveBack } from '../../core/pool.ts';
 import { join } from '../../core/protocol/bytes.ts';
 import { decode, encode } from '../../core/protocol/format.ts';
 import { encodeRequest, encodeResponse } from '../../core/protocol/frames.ts';
@@ -128,6 +129,31 @@ describe('the splitter', () => {
       expect([received, splitter.bufferedBytes]).toEqual([sent, 0]);
     });
     fc.assert(property, { seed: 3, numRuns: 200 });
+  });
+
+  test('gives the same large frames when they are read in place, and their memory is reused', () => {
+    const sizes = fc.array(fc.integer({ min: 1, max: 3_000_000 }), { minLength: 1, maxLength: 4 });
+    const reads = fc.array(fc.integer({ min: 1000, max: 1_000_000 }), { minLength: 1 });
+    let inPlaceCount = 0;
+    const property = fc.property(sizes, reads, (frameSizes, readSizes) => {
+      const sent = frameSizes.map((size) => Buffer.alloc(size, `${size},`));
+      const stream = Buffer.concat(sent.map(sized));
+      const splitter = new FrameSplitter(2 ** 30);
+      const matches: boolean[] = [];
+      for (let at = 0, turn = 0; at < stream.length; turn++) {
+        if (splitter.space()) inPlaceCount++;
+        const space = splitter.space() ?? Buffer.alloc(65_536);
+        const count = stream.copy(space, 0, at, at + readSizes[turn % readSizes.length]);
+        at += count;
+        splitter.push(space.subarray(0, count), (frame) => {
+          matches.push(frame.equals(sent[matches.length]));
+          giveBack([frame]);
+        });
+      }
+      expect(matches).toEqual(sent.map(() => true));
+    });
+    fc.assert(property, { seed: 3, numRuns: 30 });
+    expect(inPlaceCount).toBeGreaterThan(30);
   });
 
   test.each([0, -1, 101])('refuses a size of %i, after the frames before it', (size) => {

@@ -119,15 +119,18 @@ test('a full state takes nothing new, goes on with what it has, and recovers', a
   expect(errorsIn(await client.request(JoinGroup, bulky))).toEqual([ErrorCode.MESSAGE_TOO_LARGE]);
 });
 
-test('a frame that comes byte by byte is put together right, from few pieces', () => {
+test('a frame that comes byte by byte is put together right, in memory that follows the bytes', () => {
   const splitter = new FrameSplitter(1 << 20);
   const frame = frameOf(Metadata, 1, { topics: Array.from({ length: 5000 }, (_, at) => ({ name: `topic-${at}` })) });
   const frames: Buffer[] = [];
-  let mostPieces = 0;
+  const rooms = new Set<Buffer>();
   for (const byte of frame) {
     splitter.push(Uint8Array.of(byte), (whole) => frames.push(whole));
-    mostPieces = Math.max(mostPieces, (splitter as any).pieces.length);
+    const room = (splitter as any).unfinished;
+    if (!room || rooms.has(room)) continue;
+    rooms.add(room);
+    expect(room.length).toBeLessThanOrEqual(16 * splitter.bufferedBytes);
   }
   expect(frames.map((whole) => whole.equals(frame.subarray(4)))).toEqual([true]);
-  expect(mostPieces).toBeLessThan(frame.length / 200);
+  expect(rooms.size).toBeLessThan(8);
 });

@@ -34,6 +34,7 @@ const SMALL: Record<string, Record<string, string | number>> = {
   'core/maintenance/segments.ts': { EXTENT_BYTES: 700, STEP_BYTES: 6000, BILLED_STEP_FACTOR: 2 },
   'core/maintenance/stretches.ts': { SETTLED_BYTES: 700 },
   'core/maintenance/sweep.ts': { STEP_KEYS: 30 },
+  'core/pool.ts': { MIN_POOLED_BYTES: 64, MAX_SPARE_BYTES: 20_000 },
   'core/state/state.ts': { MAX_RECENT_ENTRIES: 12 },
   'shim/backlog.ts': { STARVED_INLINE_BYTES: 800 },
   'shim/commit-lane.ts': { FULL_BYTES: 2500 },
@@ -44,13 +45,23 @@ const SMALL: Record<string, Record<string, string | number>> = {
   'shim/throttle.ts': { MAX_BUCKETS: 8 },
 };
 
-export const SHRINKING: Edit[] = Object.entries(SMALL).flatMap(([file, values]) =>
-  Object.entries(values).map(([name, value]) => ({
-    file,
-    from: new RegExp(`(?<=const ${name}\\b.* = ).*`),
-    to: `${value};`,
-  })),
-);
+/** Whoever reads a buffer after it was given back reads rubbish, at once and whatever earlier seeds left in the pool. */
+const SPOILING: Edit = {
+  file: 'core/pool.ts',
+  from: 'spares.push(memory);',
+  to: 'spares.push(new Uint8Array(memory).fill(0xdb).buffer);',
+};
+
+export const SHRINKING: Edit[] = [
+  SPOILING,
+  ...Object.entries(SMALL).flatMap(([file, values]) =>
+    Object.entries(values).map(([name, value]) => ({
+      file,
+      from: new RegExp(`(?<=const ${name}\\b.* = ).*`),
+      to: `${value};`,
+    })),
+  ),
+];
 
 /** The script of a thread that runs seeds. Disposing of the file is the caller's job. */
 export async function bundle(edits: Edit[]): Promise<string> {

@@ -12,6 +12,16 @@ export const GUARDS: Record<string, Edit> = {
     from: 'if (!isReady(request, takesRaw)) break;',
     to: 'if (!isReady(request, takesRaw)) continue;',
   },
+  'rule 2: a frame whose batches are held is not reused': {
+    file: 'shim/commit-lane.ts',
+    from: 'reply.held.length === 0',
+    to: 'true',
+  },
+  'rule 2: records that were read ahead are not reused': {
+    file: 'core/log/load.ts',
+    from: 'extra.length === 0',
+    to: 'true',
+  },
   'rule 3: a write that is called taken is read back': {
     file: 'core/journal/append.ts',
     from: '(await winnerAt(replica, sequence)) === entry.id',

@@ -1,4 +1,5 @@
 import { Buffer } from 'node:buffer';
+import { allocate } from '../../pool.ts';
 import type { Blobs } from '../ports.ts';
 import { selectListed, within } from '../slices.ts';
 
@@ -18,7 +19,11 @@ export function memoryBlobs(): Blobs {
     },
     async get(key, range) {
       const object = objects.get(key);
-      return object && Buffer.from(within(object, range));
+      if (!object) return undefined;
+      const bytes = within(object, range);
+      const copy = allocate(bytes.length);
+      copy.set(bytes);
+      return copy;
     },
     async list(prefix, options = {}) {
       const all = Array.from(objects, ([key, object]) => ({ key, sizeBytes: object.length }));

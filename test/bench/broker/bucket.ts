@@ -133,6 +133,7 @@ export async function flush(): Promise<void> {
 }
 
 const STEADY_BYTES_PER_SECOND = 40 * MIB;
+const QUIET_MS = 5000;
 
 function steady(peer: Peer, topic: string, partitions: number, seconds: number, consumers: number): Promise<unknown> {
   const rate = STEADY_BYTES_PER_SECOND / FLOW.size;
@@ -145,17 +146,17 @@ async function gauge(peer: Peer, name: string): Promise<number> {
   );
 }
 
-async function untilMaintained(peer: Peer): Promise<void> {
-  do await sleep(2000);
-  while ((await gauge(peer, 'maintenance_unmerged_bytes')) + (await gauge(peer, 'maintenance_due')) > 0);
+/** Until the store has had no request for longer than any step waits for one. */
+async function untilQuiet({ store }: Peer): Promise<void> {
+  for (let count = -1; count < requestCount(store); await sleep(QUIET_MS)) count = requestCount(store);
 }
 
 /**
- * All of the records' maintenance is in the count: the merge delay is short, and a second broker with next to none then
- * does the consolidating that would otherwise come later.
+ * A broker on its defaults takes the flow for long enough to merge and consolidate beside it. A second, with next to no
+ * merge delay, then does what would have come later, so all of the records' maintenance is in the count.
  */
 export async function cost(): Promise<void> {
-  const seconds = 45;
+  const seconds = 150;
   const gib = (STEADY_BYTES_PER_SECOND * seconds) / GIB;
   const row = table(
     'Simulated S3 at 40 MiB/s, with maintenance',
@@ -175,16 +176,16 @@ export async function cost(): Promise<void> {
   ]) {
     const store = await simulatedS3(SIMULATED_S3);
     const bill = { requests: 0, functions: 0 };
-    const billed = async (MERGE_DELAY: string, work: (peer: Peer) => Promise<unknown>): Promise<void> =>
+    const billed = async (MERGE_DELAY: string | undefined, work: (peer: Peer) => Promise<unknown>): Promise<void> =>
       using([await wadi({ ...store, stop() {} }, { MERGE_DELAY })], async (peer) => {
         await work(peer);
-        await untilMaintained(peer);
+        await untilQuiet(peer);
         const { requests, functions } = dollarsOf(await readUse(peer.metricsUrl as string));
         bill.requests += requests / gib;
         bill.functions += functions / gib;
       });
     let timing: any;
-    await billed('10s', async (peer) => {
+    await billed(undefined, async (peer) => {
       timing = await steady(peer, await newTopic(peer, partitions), partitions, seconds, consumers);
     });
     await billed('50ms', () => sleep(5000));

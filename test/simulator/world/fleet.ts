@@ -87,8 +87,9 @@ export class Fleet {
     up.send(() => {
       client = server.shim.accept({
         address: '192.0.2.1',
-        write(chunks) {
+        write(chunks, onSent) {
           const bytes = Buffer.concat(chunks);
+          onSent?.();
           responses.push(bytes, () => unanswered.shift());
           if (isOpen()) down.send(() => peer.received(bytes));
           if (!world.strikes('client reads slowly', server.process.name)) return true;

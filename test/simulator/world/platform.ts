@@ -1,9 +1,11 @@
 /** Runs the function: instances that come and go, and the unreliable way from a shim to them. */
+
 import { Buffer } from 'node:buffer';
 import { type Call, CallKind, Refusal, type Reply, type Transport } from '../../../core/bundle/format.ts';
 import { CALL_WIRE, REPLY_WIRE } from '../../../core/bundle/wire.ts';
 import { answer } from '../../../core/calls/answer.ts';
 import { Cluster } from '../../../core/cluster.ts';
+import { Prefetcher } from '../../../core/log/prefetch.ts';
 import { readSettings, type Settings } from '../../../core/settings.ts';
 import type { Process } from './clock.ts';
 import type { Store } from './store.ts';
@@ -63,6 +65,7 @@ export class Platform {
 
   /** The all-in-one broker's: no network, and so no timeout. */
   localTransport(instance: Instance): Transport {
+    instance.cluster.prefetcher = new Prefetcher(instance.cluster);
     return { comfortableBytes: this.world.plan.comfortableBytes, call: (call) => this.answer(instance, call) };
   }
 
