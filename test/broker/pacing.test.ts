@@ -13,7 +13,7 @@ const STEP_MS = 5;
 /** Zeros after a size are a Produce request, as far as the shim can tell. */
 const frames = Buffer.alloc(64 * MIB);
 
-/** Idempotent producers that send what they have each `lingerMs`, in requests of at most `maxRequestBytes`. */
+/** Idempotent producers that send what they have each `lingerMs`, in requests of at most `maxRequestBytes`, one a step. */
 async function run({
   producers,
   mibPerSecond,
@@ -21,6 +21,7 @@ async function run({
   maxRequestBytes = 32 * MIB,
   isJournalBilled = true,
   flushMs = 100,
+  stepMs = STEP_MS,
 }) {
   let nowMs = 1_000_000;
   const timers = new Set<{ atMs: number; callback: () => void }>();
@@ -56,8 +57,8 @@ async function run({
     };
     const client = shim.accept({ address: '', write, pause() {}, resume() {}, close() {} });
     return () => {
-      waitingBytes += Math.round((mibPerSecond * MIB * STEP_MS) / 1000 / producers);
-      while (flying.length < WINDOW && (waitingBytes >= maxRequestBytes || nowMs >= sentAtMs + lingerMs)) {
+      waitingBytes += Math.round((mibPerSecond * MIB * stepMs) / 1000 / producers);
+      if (flying.length < WINDOW && (waitingBytes >= maxRequestBytes || nowMs >= sentAtMs + lingerMs)) {
         const sizeBytes = Math.min(waitingBytes, maxRequestBytes);
         waitingBytes -= sizeBytes;
         sentAtMs = nowMs;
@@ -66,7 +67,7 @@ async function run({
       }
     };
   });
-  for (const endMs = nowMs + SECONDS * 1000; nowMs < endMs; nowMs += STEP_MS) {
+  for (const endMs = nowMs + SECONDS * 1000; nowMs < endMs; nowMs += stepMs) {
     for (const send of senders) send();
     for (const timer of timers) {
       if (timer.atMs > nowMs) continue;
@@ -97,13 +98,13 @@ test('a journal that is not billed as a bucket is not kept waiting', async () =>
 });
 
 test('producers that their window holds back are not kept waiting', async () => {
-  const { ackedMib } = await run({ producers: 4, mibPerSecond: 1000, lingerMs: 5, maxRequestBytes: MIB });
+  const { ackedMib } = await run({ producers: 4, mibPerSecond: 1000, lingerMs: 5, maxRequestBytes: MIB, stepMs: 1 });
   // Four windows of 5 MiB, each turned over in a full blob's time and two commits'.
   expect(ackedMib).toBeGreaterThan((4 * WINDOW * 1000) / (135 + 2 * 35 + 2 * STEP_MS));
 });
 
 test('a window of small requests goes in one commit, not in two by turns', async () => {
-  const flow = { producers: 1, mibPerSecond: 4, lingerMs: 5, maxRequestBytes: 30_000, flushMs: 0 };
+  const flow = { producers: 1, mibPerSecond: 4, lingerMs: 5, maxRequestBytes: 30_000, flushMs: 0, stepMs: 0.25 };
   const { ackedMib, commits } = await run(flow);
   expect((ackedMib * MIB) / commits / flow.maxRequestBytes).toBeGreaterThan(0.9 * WINDOW);
 });
