@@ -15,6 +15,7 @@ export interface ObjectNamespace {
   get(id: unknown): { fetch(url: string, init: RequestInit): Promise<Response> };
 }
 
+const SCHEMA_VERSION = 1;
 /** A row holds 2 MB. */
 const MAX_ENTRY_BYTES = 1_990_000;
 /** A read's reply ends once it is this large: the object has 128 MB for all its callers. */
@@ -30,6 +31,10 @@ export class JournalObject {
 
   constructor(state: ObjectState) {
     this.#sql = state.storage.sql;
+    this.#sql.exec(`CREATE TABLE IF NOT EXISTS wadi_schema (version INTEGER NOT NULL);
+      INSERT INTO wadi_schema SELECT ${SCHEMA_VERSION} WHERE NOT EXISTS (SELECT 1 FROM wadi_schema)`);
+    const [{ version }] = this.#sql.exec<{ version: number }>('SELECT version FROM wadi_schema');
+    if (version !== SCHEMA_VERSION) throw new Error(`schema version ${version} needs a newer Wadi`);
     this.#sql.exec('CREATE TABLE IF NOT EXISTS journal_v1 (sequence INTEGER PRIMARY KEY, entry BLOB NOT NULL)');
   }
 
@@ -122,6 +127,7 @@ function judge(error: unknown): Verdict {
   if (/not backed by SQLite|SQL is not enabled/i.test(message)) {
     return { setup: 'its class must be listed under new_sqlite_classes in the migrations of wrangler.toml' };
   }
+  if (/needs a newer Wadi/.test(message)) return { setup: message };
   // Retrying an overloaded object only adds to its load.
   return retryable && !overloaded ? 'passing' : undefined;
 }

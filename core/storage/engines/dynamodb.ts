@@ -9,13 +9,15 @@ import {
   type WriteRequest,
 } from '@aws-sdk/client-dynamodb';
 import { join, NO_BYTES } from '../../protocol/bytes.ts';
-import type { Env, Journal } from '../ports.ts';
+import { type Env, type Journal, StorageSetupError } from '../ports.ts';
 import { retrier, type Verdict } from '../retry.ts';
 import { checkEntrySize, gather, groupsOf, PAGE_KEYS, unbroken, within } from '../slices.ts';
 import { awsSettings, judgeAws } from './aws.ts';
 
 type Item = Record<string, AttributeValue>;
 
+/** In each item's `v`, so that checking it takes no request. */
+const SCHEMA_VERSION = '1';
 /** An item holds 400 KiB, with its names and keys; a partition key is at most 2 KiB. */
 const MAX_ENTRY_BYTES = 397 * 1024;
 /** Each KiB is billed when written and again when deleted, so 4 KiB cost what one PUT to a bucket does. */
@@ -33,9 +35,15 @@ const PASSING = new Set([
 export function dynamoJournal(TableName: string, partition: string, env: Env): Journal & { close(): void } {
   const client = new DynamoDBClient(awsSettings(env, env.AWS_ENDPOINT_URL_DYNAMODB || env.AWS_ENDPOINT_URL));
   const retry = retrier(`dynamodb://${TableName}`, judge);
+  const name = `dynamodb://${TableName}/${partition}`;
   const pk = { S: partition };
   const numeric = (value: number): AttributeValue => ({ N: String(Math.min(value, Number.MAX_SAFE_INTEGER)) });
-  const entryOf = (item: Item): Uint8Array => item.entry?.B ?? NO_BYTES;
+
+  function entryOf({ v, entry }: Item): Uint8Array {
+    if (v?.N === SCHEMA_VERSION) return entry?.B ?? NO_BYTES;
+    const problem = v?.N ? `schema version ${v.N} needs a newer Wadi` : 'an item has no schema version';
+    throw new StorageSetupError(`${name}: ${problem}`);
+  }
 
   /** Up to `limit` items with numbers from `first` to `last`. A page ends at 1 MB, wherever that falls. */
   function query(first: number, last: number, limit: number, ProjectionExpression?: string): Promise<Item[]> {
@@ -66,13 +74,13 @@ export function dynamoJournal(TableName: string, partition: string, env: Env): J
   }
 
   return {
-    name: `dynamodb://${TableName}/${partition}`,
+    name,
     billed: false,
     inlineBytes: INLINE_BYTES,
     maxEntryBytes: MAX_ENTRY_BYTES,
     async append(sequence, entry) {
       checkEntrySize(entry, MAX_ENTRY_BYTES);
-      const Item = { pk, sk: numeric(sequence), entry: { B: join(entry) } };
+      const Item = { pk, sk: numeric(sequence), v: { N: SCHEMA_VERSION }, entry: { B: join(entry) } };
       const input = { TableName, Item, ConditionExpression: 'attribute_not_exists(sk)' };
       return retry(async () => {
         try {
