@@ -10,6 +10,7 @@ import {
   numbers,
   text,
 } from '../storage/contract.ts';
+import { expectStoredBlobs, expectStoredJournal, layout } from '../stored/layouts.ts';
 
 let server: PostgresServer;
 beforeAll(async () => {
@@ -25,6 +26,13 @@ const as = (login: string) => server.url.replace(/\/\/.*@/, `//${login}@`);
 blobsContract((name) => open(`schema=${name}`));
 journalContract((name) => open(`schema=${name}`));
 namedJournalContract((name) => open(`schema=${name}`));
+
+test('the tables of schema version 1 are read and added to', async () => {
+  await server.sql(`CREATE SCHEMA stored; SET search_path = stored; ${layout('postgres.sql')}`);
+  const { blobs, journal } = await open('schema=stored');
+  await expectStoredBlobs(blobs);
+  await expectStoredJournal(journal, 'postgres:0b1c7a52-6f0e-4d3b-9a41-5c2e8d7f1a90');
+});
 
 test('an acknowledged write survives a crash, and the engine reconnects', async () => {
   const { blobs, journal } = await open('schema=crash');
