@@ -62,7 +62,7 @@ export class Parts {
     this.feed = new Feed(cluster, this.mapping.kafkaTopics, log);
     this.readClaims = this.feed.barrier([connectionTopic], 'read_committed');
     this.readMessages = this.feed.barrier([...this.mapping.kafkaTopics, retainedMessagesTopic], 'read_committed');
-    this.router = new Router(this.mapping);
+    this.router = new Router(this.mapping, log);
     this.replay = new Replay(cluster, this.feed, this.router, log);
     this.writer = new Writer(cluster, this.mapping, settings);
     this.once = new OnceWriter(cluster, this.writer, this.readClaims, { compression });

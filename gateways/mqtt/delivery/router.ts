@@ -1,8 +1,9 @@
 /** Hands records to the backlogs of the subscriptions that match them, and keeps the retained messages. */
 import { groupBy } from '../../../client/partitions.ts';
+import type { Log } from '../../../core/host.ts';
 import { asBuffer } from '../../../core/protocol/bytes.ts';
 import type { KafkaRecord } from '../../../core/records/cursor.ts';
-import { hasExpired, type Message, messageFrom } from '../log/message.ts';
+import { hasExpired, type Message, messageFrom, unknownVersionOf } from '../log/message.ts';
 import type { Mapping } from '../mapping.ts';
 import { isTopicName } from '../protocol/topics.ts';
 import { Trie } from '../protocol/trie.ts';
@@ -11,11 +12,13 @@ import { type Backlog, isBefore, type Subscription } from './backlog.ts';
 export class Router {
   readonly subscriptions = new Trie<Subscription>();
   private readonly mapping: Mapping;
+  private readonly log: Log;
   private readonly retained = new Map<string, Message>();
   private readonly retainedTopics = new Trie<string>();
 
-  constructor(mapping: Mapping) {
+  constructor(mapping: Mapping, log: Log) {
     this.mapping = mapping;
+    this.log = log;
   }
 
   /** New records go to all who are not behind; old ones go to `riders`, from which those that fill up are removed. */
@@ -41,7 +44,9 @@ export class Router {
     for (const record of records) {
       const topic = record.key ? asBuffer(record.key).toString() : '';
       if (!isTopicName(topic)) continue;
-      if (record.value?.length) this.retain(messageFrom(topic, partition, record));
+      const version = unknownVersionOf(record);
+      if (version !== undefined) this.log('error', 'a retained message needs a newer Wadi', { topic, version });
+      if (record.value?.length && version === undefined) this.retain(messageFrom(topic, partition, record));
       else if (this.retained.delete(topic)) this.retainedTopics.delete(topic, topic);
     }
   }

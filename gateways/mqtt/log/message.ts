@@ -49,6 +49,15 @@ function header(key: string, value: string | Buffer): RecordHeader {
 
 const QOS_HEADERS = ['0', '1', '2'].map((qos) => header('mqtt.qos', qos));
 const RETAIN_HEADER = header('mqtt.retain', 'true');
+const VERSION = '1';
+export const VERSION_HEADER = header('mqtt.version', VERSION);
+
+/** The version of a retained copy, if it is not this release's. Other producers need not give one. */
+export function unknownVersionOf({ headers }: KafkaRecord): string | undefined {
+  const bytes = headers.find(({ key }) => key === VERSION_HEADER.key)?.value;
+  const version = bytes ? asBuffer(bytes).toString() : VERSION;
+  return version === VERSION ? undefined : version;
+}
 
 export function clientHeader(clientId: string): RecordHeader {
   return header('mqtt.client-id', clientId);

@@ -7,7 +7,7 @@ import type { Mapping } from '../mapping.ts';
 import { Reason } from '../protocol/reasons.ts';
 import type { MqttSettings } from '../settings.ts';
 import { nameOf } from './feed.ts';
-import { originHeader, type Publication } from './message.ts';
+import { originHeader, type Publication, VERSION_HEADER } from './message.ts';
 
 /** Called once, when a write is durable or has failed. */
 export type Done = (error?: Error) => void;
@@ -39,7 +39,7 @@ export class Writer {
   retainedOf({ topic: key, payload, headers }: Publication, { topic }: ProducerRecord, at: Delivery): ProducerRecord {
     if (payload.length === 0) return { topic: this.retainedTopic, key };
     const origin = originHeader({ partition: nameOf({ topic, partition: at.partition }), offset: at.offset });
-    return { topic: this.retainedTopic, key, value: payload, headers: [...headers, origin] };
+    return { topic: this.retainedTopic, key, value: payload, headers: [...headers, origin, VERSION_HEADER] };
   }
 
   async flush(): Promise<void> {
