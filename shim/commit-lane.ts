@@ -2,20 +2,17 @@
 import { type Call, CallKind, Refusal, type Reply } from '../core/bundle/format.ts';
 import { OBJECTS_PER_ENTRY } from '../core/log/objects.ts';
 import { giveBack } from '../core/pool.ts';
-import { sizeOf } from '../core/protocol/bytes.ts';
 import type { Backlog } from './backlog.ts';
+import { CommitPace } from './commit-pace.ts';
 import type { Connection, Request } from './connection.ts';
 import { Company, Courtesy } from './courtesy.ts';
-import { backoffMs, PATIENCE, Pacer } from './pacer.ts';
+import { backoffMs } from './pacer.ts';
 import { belongsToReadLane } from './read-lane.ts';
-import { Regroup } from './regroup.ts';
 import { byConnection, type Parts, type Replies } from './replies.ts';
 
 const MAX_REQUESTS = 10_000;
 /** A stage call of large requests stores several blobs. */
 const MAX_STAGES = OBJECTS_PER_ENTRY / 2;
-/** Staged records among which the price of one more write is lost. */
-const FULL_BYTES = 16 * 1024 * 1024;
 /** A deadline that the function's clock has not reached yet is not asked about again at once. */
 const MIN_DEADLINE_GAP_MS = 20;
 const NO_HELD = new Map();
@@ -40,25 +37,14 @@ function isSpent({ isGone, lane }: Request): boolean {
   return isGone && lane === 'produce';
 }
 
-function isFull(ready: readonly Connection[]): boolean {
-  let stagedBytes = 0;
-  for (const { requests } of ready) {
-    for (let at = 0; requests[at]?.staged; at++) stagedBytes += requests[at].frame.length;
-  }
-  return stagedBytes >= FULL_BYTES;
-}
-
 export class CommitLane {
   private isCalling = false;
   private lost: Lost | undefined;
   private number = 0;
   private restUntilMs = 0;
   private calledAtMs = 0;
-  /** Since when requests have been ready, with the lane free. */
-  private readyAtMs: number | undefined;
-  private readonly pacer = new Pacer();
+  private readonly pace: CommitPace;
   private readonly courtesy = new Courtesy();
-  private readonly regroup = new Regroup();
   private readonly parts: Parts;
   private readonly replies: Replies;
   private readonly hasJobs: () => boolean;
@@ -67,6 +53,7 @@ export class CommitLane {
     this.parts = parts;
     this.replies = replies;
     this.hasJobs = hasJobs;
+    this.pace = new CommitPace(parts.functions);
   }
 
   get isInDoubt(): boolean {
@@ -78,8 +65,8 @@ export class CommitLane {
    * Returns when to look again.
    */
   send(free: readonly Connection[], backlog: Backlog, isFlowing: boolean, nowMs: number): number {
-    const { functions, members } = this.parts;
-    this.regroup.see(backlog.isStalled, nowMs);
+    const { members } = this.parts;
+    this.pace.regroup.see(backlog.isStalled, nowMs);
     if (this.isCalling) return Number.POSITIVE_INFINITY;
     const restUntilMs = Math.max(this.restUntilMs, this.courtesy.restUntilMs);
     if (restUntilMs > nowMs) return restUntilMs;
@@ -95,24 +82,10 @@ export class CommitLane {
         isReady(connection.requests[0], takesRaw) &&
         !belongsToReadLane(connection),
     );
-    // What a paced stage call stored has waited its interval already.
-    const hasWaited = ready.some(({ requests }) => requests[0].stage?.isPaced);
-    const isWorthItsWrite = isFull(ready);
-    const pacedAtMs = hasWaited || isWorthItsWrite ? 0 : this.pacer.readyAtMs(functions.flushMs, backlog.isStalled);
-    // Anything other than records, such as the end of a transaction, does not wait for more of them.
-    const isAllRecords = ready.every(({ requests }) => requests[0].lane === 'produce');
-    const canWait =
-      ready.length > 0 && isFlowing && functions.latest.isJournalBilled && isAllRecords && !isWorthItsWrite;
-    this.readyAtMs = ready.length > 0 ? (this.readyAtMs ?? nowMs) : undefined;
-    const fullerAtMs = canWait ? (this.readyAtMs ?? nowMs) + PATIENCE * functions.flushMs : 0;
-    const dueAtMs = Math.max(
-      pacedAtMs,
-      fullerAtMs,
-      this.regroup.untilMs,
-      ready.length > 0 || members.isReportDue ? 0 : this.deadlineAtMs(),
-    );
+    const wantedAtMs = ready.length > 0 || members.isReportDue ? 0 : this.deadlineAtMs();
+    const dueAtMs = Math.max(wantedAtMs, this.pace.dueAtMs(ready, backlog, isFlowing, nowMs));
     if (dueAtMs > nowMs) return dueAtMs;
-    this.readyAtMs = undefined;
+    this.pace.called();
     void this.commit(this.gather(ready, takesRaw));
     return Number.POSITIVE_INFINITY;
   }
@@ -184,10 +157,9 @@ export class CommitLane {
   }
 
   private won(reply: Reply, requests: Request[]): void {
-    const { functions, held, host } = this.parts;
+    const { held, host } = this.parts;
     held.hold(reply.held, requests, host.now());
-    this.regroup.answered(sizeOf(requests.map(({ frame }) => frame)), this.calledAtMs, host.now());
-    this.pacer.spend(this.calledAtMs, functions.flushMs);
+    this.pace.won(requests, this.calledAtMs, host.now());
     const company = reply.hasRivals ? Company.rivals : this.hasJobs() ? Company.ownJobs : Company.none;
     this.courtesy.won(this.calledAtMs, host.now(), reply.changes?.some(({ isOwn }) => !isOwn) ?? true, company);
   }

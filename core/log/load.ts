@@ -77,7 +77,7 @@ function placeOf({ object, position }: Located): string {
 /**
  * Each extent's batches, with their offsets in place. If the store must be asked, `ahead` is read too and kept for the
  * next read, which makes a consumer's small Fetches into few large requests. Without `ahead` nothing is shared
- * with another read, and the buffers are the caller's own.
+ * with another read, and the buffers are the caller's own. Either way, the caller may give them back to the pool.
  */
 export async function loadExtents(
   cluster: Cluster,

@@ -37,7 +37,7 @@ const SMALL: Record<string, Record<string, string | number>> = {
   'core/pool.ts': { MIN_POOLED_BYTES: 64, MAX_SPARE_BYTES: 20_000 },
   'core/state/state.ts': { MAX_RECENT_ENTRIES: 12 },
   'shim/backlog.ts': { STARVED_INLINE_BYTES: 800 },
-  'shim/commit-lane.ts': { FULL_BYTES: 2500 },
+  'shim/commit-pace.ts': { FULL_BYTES: 2500 },
   'shim/held.ts': { MAX_OBJECTS: 6 },
   'shim/stage-lane.ts': { FULL_BYTES: 1200 },
   // These only spare each new shim two large allocations.
