@@ -4,7 +4,7 @@ import type { Api, RequestInit, ResponseOf } from '../core/protocol/api.ts';
 import { ErrorCode, KafkaError } from '../core/protocol/errors.ts';
 import { decodeResponse, encodeRequest } from '../core/protocol/frames.ts';
 import { ApiVersions } from '../core/protocol/messages/api-versions.ts';
-import { FrameSplitter } from '../core/protocol/splitter.ts';
+import { FrameSplitter, Growth } from '../core/protocol/splitter.ts';
 import { type Address, type ConnectionConfig, DEFAULT_TIMEOUT_MS, formatAddress } from './config.ts';
 import { ConnectionError, check } from './errors.ts';
 import { authenticate } from './sasl.ts';
@@ -69,7 +69,7 @@ export class Connection {
     this.socket = socket;
     this.address = address;
     this.config = config;
-    const splitter = new FrameSplitter(MAX_RESPONSE_BYTES);
+    const splitter = new FrameSplitter(MAX_RESPONSE_BYTES, Growth.roomy);
     socket.on('data', (chunk) => {
       try {
         splitter.push(chunk, (frame) => this.receive(frame));

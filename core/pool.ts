@@ -11,10 +11,12 @@ import { Buffer } from 'node:buffer';
 const MIN_POOLED_BYTES = 64 * 1024;
 const MAX_POOLED_BYTES = 64 * 1024 * 1024;
 const MAX_SPARE_BYTES = 128 * 1024 * 1024;
+/** Of a container's memory, if that is less. */
+const MAX_SPARE_SHARE = 1 / 16;
 /** Sizes are rounded up to one of this many between a power of two and the next. */
 const SIZES_PER_DOUBLING = 4;
 /** A spare serves for sizes that are up to this many times smaller. */
-const MAX_OVERSIZE = 3;
+const MAX_OVERSIZE = 2;
 /** Memory that has been spare for this long is let go. */
 const SPARE_MS = 5000;
 
@@ -28,6 +30,7 @@ const spares: ArrayBufferLike[] = [];
 const allocated = new WeakSet<ArrayBufferLike>();
 const loans = new WeakMap<Uint8Array, Loan>();
 let spareBytes = 0;
+let maxSpareBytes: number | undefined;
 /** How many of the first spares have been there since the timer was set. */
 let idleCount = 0;
 let isTimerSet = false;
@@ -71,7 +74,8 @@ function trimLater(): void {
 function keepSpare(memory: ArrayBufferLike): void {
   spares.push(memory);
   spareBytes += memory.byteLength;
-  while (spareBytes > MAX_SPARE_BYTES) takeAt(0);
+  maxSpareBytes ??= Math.min(MAX_SPARE_BYTES, MAX_SPARE_SHARE * (process.constrainedMemory() || Infinity));
+  while (spareBytes > maxSpareBytes) takeAt(0);
   trimLater();
 }
 

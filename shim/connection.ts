@@ -107,6 +107,8 @@ export class Connection {
   /** The memory that its requests take, and that a frame still arriving does. */
   requestBytes = 0;
   partialBytes = 0;
+  /** What is set aside for the rest of that frame. */
+  reservedBytes = 0;
   private rawFrameBytes = 0;
   private barrierCount = 0;
   private produceCount = 0;

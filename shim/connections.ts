@@ -8,6 +8,8 @@ import type { Connection } from './connection.ts';
 const SHARE = 1 / 4;
 /** Replies that clients have not read may take this many times as much. Then whoever has stalled longest is closed. */
 const UNREAD_FACTOR = 2;
+/** Up to this share is set aside, besides, for the rest of frames that have only begun to arrive. */
+const RESERVED_SHARE = 1 / 2;
 /** A client that is sent much at once is not slow for that. */
 const STALLED_MS = 5000;
 /** Anyone can get a connection closed, and logs cost money too. */
@@ -33,6 +35,7 @@ export class Connections {
   private readonly paused = new Set<Connection>();
   private readonly counted = new Map<Connection, number>();
   private bufferedBytes = 0;
+  private reservedBytes = 0;
   /** When memory is full of unfinished frames, the one connection that may finish its own. */
   private finisher: Connection | undefined;
   private readonly maxBytes: number;
@@ -63,6 +66,16 @@ export class Connections {
     connection.isStranger = false;
     this.strangerCount--;
     for (const watcher of this.watchers) watcher.loggedIn(connection);
+  }
+
+  mayReserve({ isStranger }: Connection): boolean {
+    return !isStranger && this.reservedBytes < this.maxBytes * RESERVED_SHARE;
+  }
+
+  reserve(connection: Connection, bytes: number): void {
+    const counted = connection.isClosed ? 0 : bytes;
+    this.reservedBytes += counted - connection.reservedBytes;
+    connection.reservedBytes = counted;
   }
 
   /** Closes stalled readers while too much is unread. Returns when to look again. */
@@ -111,6 +124,7 @@ export class Connections {
     connection.isClosed = true;
     connection.isClogged = false;
     connection.leases.clear();
+    this.reserve(connection, 0);
     if (this.open.delete(connection)) {
       if (connection.isStranger) this.strangerCount--;
       for (const watcher of this.watchers) watcher.closed(connection);

@@ -4,8 +4,9 @@
  * Undivided, it would go through blobs at three times the cost, and might not fit a Worker at all.
  */
 import type { Buffer } from 'node:buffer';
+import { lend } from '../core/pool.ts';
 import type { RequestOf, ResponseOf } from '../core/protocol/api.ts';
-import { type Chunks, join, sizeOf } from '../core/protocol/bytes.ts';
+import { type Chunks, join, joinPooled, sizeOf } from '../core/protocol/bytes.ts';
 import {
   decodeResponse,
   encodeRequest,
@@ -67,8 +68,11 @@ export class Divided {
       const body = readRequestBody(Produce, header.version, reader);
       const parts = shares(body, maxBytes);
       if (parts.length === 1) return undefined;
-      const frameOf = (topicData: Body['topicData']): Buffer =>
-        join(encodeRequest(Produce, header, { ...body, topicData })).subarray(SIZE_BYTES);
+      const frameOf = (topicData: Body['topicData']): Buffer => {
+        const frame = joinPooled(encodeRequest(Produce, header, { ...body, topicData })).subarray(SIZE_BYTES);
+        lend([frame]);
+        return frame;
+      };
       return { divided: new Divided(header, parts.length), frames: parts.map(frameOf) };
     } catch (error) {
       if (error instanceof DecodeError) return undefined;

@@ -32,6 +32,8 @@ export interface ListenOptions {
   tls?: TlsOptions;
   handshakeTimeoutMs?: number;
   maxPerAddress?: number;
+  /** For clients that have a `space`. A connection that is paused then learns of its end only once it is resumed. */
+  readsDirectly?: boolean;
 }
 
 /** For a socket's errors: 'close' follows, and there is nothing more to do about a client that went away. */
@@ -104,17 +106,16 @@ function limitPerAddress(max: number | undefined): (socket: Socket) => boolean {
 export async function listen(
   address: Address,
   accept: (link: Link) => Client,
-  { tls, handshakeTimeoutMs = HANDSHAKE_TIMEOUT_MS, maxPerAddress }: ListenOptions = {},
+  { tls, handshakeTimeoutMs = HANDSHAKE_TIMEOUT_MS, maxPerAddress, readsDirectly }: ListenOptions = {},
 ): Promise<Listener> {
   const stays = limitPerAddress(maxPerAddress);
-  const secure =
-    tls &&
-    handshaker(tls, handshakeTimeoutMs, (socket, subject) =>
-      socket.on('data', attach(socket, accept, subject).received),
-    );
-  const server = createServer({ ...SOCKET_OPTIONS, pauseOnConnect: !secure }, (accepted) => {
-    if (!secure) readDirectly(accepted, (socket) => (stays(socket) ? attach(socket, accept) : undefined));
-    else if (stays(accepted)) secure(accepted);
+  const serve = (socket: Socket, subject?: string): void =>
+    void socket.on('data', attach(socket, accept, subject).received);
+  const begin = tls ? handshaker(tls, handshakeTimeoutMs, serve) : serve;
+  const isDirect = readsDirectly && !tls;
+  const server = createServer({ ...SOCKET_OPTIONS, pauseOnConnect: isDirect }, (accepted) => {
+    if (isDirect) readDirectly(accepted, (socket) => (stays(socket) ? attach(socket, accept) : undefined));
+    else if (stays(accepted)) begin(accepted);
   });
   const bound = await bind(server, address);
   // Running out of file descriptors loses the connection that was being accepted, and no other.

@@ -5,6 +5,8 @@
 
 /** Of the last commit's time, the share that is worth waiting, besides a millisecond. */
 const PATIENCE = 1 / 16;
+/** A commit that was slow says nothing about the producer. */
+const MAX_WAIT_MS = 5;
 /** A larger commit's time goes by its bytes, and then two halves gain by taking turns. */
 const MAX_BYTES = 512 * 1024;
 
@@ -23,7 +25,8 @@ export class Regroup {
     const commitMs = nowMs - startedAtMs;
     // One whose window has only just filled has nothing waiting.
     const hasMore = nowMs - this.stalledAtMs >= Math.floor(commitMs / 2);
-    this.untilMs = hasMore && sizeBytes <= MAX_BYTES ? nowMs + 1 + Math.floor(PATIENCE * commitMs) : 0;
+    const waitMs = Math.min(MAX_WAIT_MS, 1 + Math.floor(PATIENCE * commitMs));
+    this.untilMs = hasMore && sizeBytes <= MAX_BYTES ? nowMs + waitMs : 0;
     this.stalledAtMs = Number.POSITIVE_INFINITY;
   }
 }

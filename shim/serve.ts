@@ -47,6 +47,7 @@ export async function serveShim(
     tls: kafkaTlsOf(settings),
     handshakeTimeoutMs: settings.loginTimeout,
     maxPerAddress: settings.maxConnectionsPerIp,
+    readsDirectly: true,
   };
   const brokers = [...(settings.advertisedListenerUrl ?? [])];
   const shim = new Shim({

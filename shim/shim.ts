@@ -7,8 +7,9 @@ import { Buffer } from 'node:buffer';
 import type { Meter } from '@opentelemetry/api';
 import { CallKind } from '../core/bundle/format.ts';
 import { type Host, messageOf } from '../core/host.ts';
+import { giveBack } from '../core/pool.ts';
 import { Fetch } from '../core/protocol/messages/fetch.ts';
-import { FrameSplitter } from '../core/protocol/splitter.ts';
+import { FrameSplitter, Growth } from '../core/protocol/splitter.ts';
 import type { Readings } from '../core/telemetry/readings.ts';
 import { backlogOf } from './backlog.ts';
 import { dress } from './bare-sasl.ts';
@@ -112,9 +113,12 @@ export class Shim {
       const request = new Request(connection, connection.isBare ? dress(frame) : frame, this.host.now());
       request.fault = fault ?? (connection.isStranger ? this.door.faultOf(request) : undefined);
       connection.activeAtMs = request.receivedAtMs;
-      for (const part of request.within(functions.comfortableBytes)) connection.add(part);
+      const parts = request.within(functions.comfortableBytes);
+      for (const part of parts) connection.add(part);
       functions.tally.received(request);
       if (request.apiKey === Fetch.key && !connection.isStranger) held.fetched(request);
+      // Parts are copies.
+      if (parts[0] !== request) giveBack([frame]);
       this.wakeAt(0);
     };
     connection.openedAtMs = connection.activeAtMs = this.host.now();
@@ -123,12 +127,14 @@ export class Shim {
       received: (chunk) => {
         if (connection.isStranger) this.door.received(connection, chunk.length);
         else splitter.maxFrameBytes = this.maxFrameBytes;
+        splitter.growth = connections.mayReserve(connection) ? Growth.roomy : Growth.tight;
         try {
           if (!connection.isDoomed) splitter.push(chunk, add);
         } catch (error) {
           add(Buffer.alloc(0), messageOf(error));
         }
         connection.partialBytes = splitter.bufferedBytes;
+        connections.reserve(connection, splitter.reservedBytes);
         connections.review(connection);
       },
       space: () => splitter.space(),

@@ -21,7 +21,7 @@ interface Early {
   unclaimed: Map<string | number, Map<number, Located>>;
   unclaimedCount: number;
   sizeBytes: number;
-  untilMs: number;
+  cancelTimer(): void;
   /** It gives nothing if it failed, which the Fetch then finds for itself. */
   loading: Promise<Map<Located, Uint8Array> | undefined>;
 }
@@ -53,8 +53,7 @@ export class Prefetcher {
       }
       return true;
     });
-    const nowMs = this.cluster.host.now();
-    this.loads = this.loads.filter(({ unclaimedCount, untilMs }) => unclaimedCount > 0 && untilMs > nowMs);
+    for (const { early } of claims) if (early.unclaimedCount === 0) this.drop(early);
     const loaded = await loadExtents(this.cluster, unclaimed, ahead);
     for (const { early, twins } of claims) {
       if (twins.size === 0) continue;
@@ -101,12 +100,18 @@ export class Prefetcher {
     if (sizeBytes === 0 || this.loads.length === MAX_LOADS || bytesOf(this.loads) + sizeBytes > MAX_BYTES) return;
     const unclaimed: Early['unclaimed'] = new Map();
     for (const extent of extents) ensure(unclaimed, objectOf(extent), () => new Map()).set(extent.position, extent);
-    this.loads.push({
+    const early: Early = {
       unclaimed,
       unclaimedCount: extents.length,
       sizeBytes,
-      untilMs: cluster.host.now() + UNCLAIMED_AFTER_MS,
+      cancelTimer: cluster.host.after(UNCLAIMED_AFTER_MS, () => this.drop(early)),
       loading: loadExtents(cluster, extents, []).catch(() => undefined),
-    });
+    };
+    this.loads.push(early);
+  }
+
+  private drop(early: Early): void {
+    early.cancelTimer();
+    this.loads = this.loads.filter((other) => other !== early);
   }
 }

@@ -27,6 +27,17 @@ export function join(chunks: Chunks): Buffer {
   return chunks.length === 1 ? asBuffer(chunks[0]) : Buffer.concat(chunks);
 }
 
+/** Always a copy, in memory that can be lent. */
+export function joinPooled(chunks: Chunks): Buffer {
+  const bytes = allocate(sizeOf(chunks));
+  let filled = 0;
+  for (const chunk of chunks) {
+    bytes.set(chunk, filled);
+    filled += chunk.length;
+  }
+  return bytes;
+}
+
 /**
  * Copies a stream into one buffer as it arrives, so that its pieces are garbage while they are young and cheap to collect.
  * Throws a RangeError if it has more than `maxBytes`, which are all set aside at once.

@@ -3,8 +3,8 @@ import { allocate, giveBack, lend } from '../pool.ts';
 import { asBuffer } from './bytes.ts';
 import { DecodeError } from './reader.ts';
 
-/** An unfinished frame is given room for at most this many times the bytes that have arrived of it. */
-const GROWTH = 16;
+/** An unfinished frame is given room for at most this many times the bytes that have arrived. More room saves copying. */
+export const Growth = { tight: 2, roomy: 16 } as const;
 /** For less, it is better to read on into the next frame and copy. */
 const MIN_SPACE_BYTES = 32 * 1024;
 const PREFIX_BYTES = 4;
@@ -12,14 +12,21 @@ const PREFIX_BYTES = 4;
 /** Cuts a byte stream into size-prefixed frames. Memory follows the bytes that arrived, not the size they claim. */
 export class FrameSplitter {
   maxFrameBytes: number;
+  growth: number;
   /** The bytes of an unfinished frame. */
   bufferedBytes = 0;
   private unfinished: Buffer | undefined;
   /** The size of the frame being gathered, or -1 while its prefix is. */
   private frameBytes = -1;
 
-  constructor(maxFrameBytes: number) {
+  constructor(maxFrameBytes: number, growth: number = Growth.tight) {
     this.maxFrameBytes = maxFrameBytes;
+    this.growth = growth;
+  }
+
+  /** The memory that is set aside for what has not arrived. */
+  get reservedBytes(): number {
+    return (this.unfinished?.length ?? 0) - this.bufferedBytes;
   }
 
   /**
@@ -44,10 +51,7 @@ export class FrameSplitter {
 
   /** The place of an unfinished frame's next bytes, if many are missing. Those that are put there need no copy. */
   space(): Buffer | undefined {
-    const { unfinished, bufferedBytes } = this;
-    return unfinished && unfinished.length - bufferedBytes >= MIN_SPACE_BYTES
-      ? unfinished.subarray(bufferedBytes)
-      : undefined;
+    return this.reservedBytes >= MIN_SPACE_BYTES ? this.unfinished?.subarray(this.bufferedBytes) : undefined;
   }
 
   /** Copies a piece as it comes, so that its chunk is garbage while it is young and cheap to collect. */
@@ -57,7 +61,7 @@ export class FrameSplitter {
     if (!room || room.length < filled) {
       const outgrown = room;
       let roomBytes = wanted;
-      while (roomBytes > GROWTH * filled) roomBytes = Math.ceil(roomBytes / GROWTH);
+      while (roomBytes > this.growth * filled) roomBytes = Math.ceil(roomBytes / this.growth);
       room = allocate(roomBytes);
       lend([room]);
       outgrown?.copy(room, 0, 0, this.bufferedBytes);

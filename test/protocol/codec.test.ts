@@ -8,7 +8,7 @@ import { encodeRequest, encodeResponse } from '../../core/protocol/frames.ts';
 import { ApiVersions } from '../../core/protocol/messages/api-versions.ts';
 import { Metadata } from '../../core/protocol/messages/metadata.ts';
 import { DecodeError, MAX_ELEMENTS, Reader } from '../../core/protocol/reader.ts';
-import { FrameSplitter } from '../../core/protocol/splitter.ts';
+import { FrameSplitter, Growth } from '../../core/protocol/splitter.ts';
 import {
   array,
   bool,
@@ -138,7 +138,7 @@ describe('the splitter', () => {
     const property = fc.property(sizes, reads, (frameSizes, readSizes) => {
       const sent = frameSizes.map((size) => Buffer.alloc(size, `${size},`));
       const stream = Buffer.concat(sent.map(sized));
-      const splitter = new FrameSplitter(2 ** 30);
+      const splitter = new FrameSplitter(2 ** 30, frameSizes[0] % 2 ? Growth.roomy : Growth.tight);
       const matches: boolean[] = [];
       for (let at = 0, turn = 0; at < stream.length; turn++) {
         if (splitter.space()) inPlaceCount++;

@@ -4,7 +4,8 @@ const KIB = 1024;
 const MIB = KIB * KIB;
 
 /** A pool with nothing in it. */
-async function newPool() {
+async function newPool(containerBytes = 0) {
+  vi.spyOn(process, 'constrainedMemory').mockReturnValue(containerBytes);
   vi.resetModules();
   const pool = await import('../../core/pool.ts');
   const spare = (sizeBytes: number) => {
@@ -43,7 +44,7 @@ test("memory that is not the pool's, or is on loan already, cannot be lent", asy
 
 test('the smallest spare that fits is taken, unless it is far too large', async () => {
   const { allocate, spare } = await newPool();
-  const spares = [4 * MIB, MIB, 2 * MIB, 512 * KIB].map(spare);
+  const spares = [2 * MIB, MIB, 1.5 * MIB, 512 * KIB].map(spare);
   for (const { giveBack } of spares) giveBack();
   const taken = [1, 2, 3].map(() => allocate(900 * KIB));
   expect(taken.map(({ buffer }) => spares.findIndex(({ memory }) => memory === buffer))).toEqual([1, 2, -1]);
@@ -64,4 +65,11 @@ test('the oldest spares go when there are too many, and all go once they are not
   last.giveBack();
   vi.advanceTimersByTime(10_000);
   expect([allocate(MIB).buffer === last.memory, vi.getTimerCount()]).toEqual([false, 0]);
+});
+
+test('a small container keeps few spares', async () => {
+  const { allocate, spare } = await newPool(512 * MIB);
+  const spares = [32 * MIB, 32 * MIB].map(spare);
+  for (const { giveBack } of spares) giveBack();
+  expect([1, 0].map((at) => allocate(32 * MIB).buffer === spares[at].memory)).toEqual([true, false]);
 });

@@ -129,8 +129,8 @@ test('a frame that comes byte by byte is put together right, in memory that foll
     const room = (splitter as any).unfinished;
     if (!room || rooms.has(room)) continue;
     rooms.add(room);
-    expect(room.length).toBeLessThanOrEqual(16 * splitter.bufferedBytes);
+    expect(room.length).toBeLessThanOrEqual(2 * splitter.bufferedBytes);
   }
   expect(frames.map((whole) => whole.equals(frame.subarray(4)))).toEqual([true]);
-  expect(rooms.size).toBeLessThan(8);
+  expect(rooms.size).toBeLessThan(20);
 });

@@ -143,6 +143,21 @@ test('what strangers have half sent is bounded, and takes no room from a log-in'
   expect(user.replies).toBe(1);
 });
 
+test('room for frames that have only begun is set aside up to a bound, which a closed connection leaves again', () => {
+  const { connect } = clockworkShim({ bufferBytes: 8 << 20 });
+  const start = Buffer.concat([Buffer.of(0, 16, 0, 0), Buffer.alloc(1 << 16)]);
+  const begin = () => {
+    const client = connect();
+    client.received(start);
+    return client;
+  };
+  const clients = Array.from({ length: 50 }, begin);
+  const reserved = clients.map((client) => client.space?.()?.length ?? 0);
+  expect(reserved).toEqual([...Array(5).fill(15 << 16), ...Array(45).fill(1 << 16)]);
+  for (const client of clients) client.closed();
+  expect(begin().space?.()).toHaveLength(15 << 16);
+});
+
 test('when too much is unread, the readers that have stalled longest are closed', async () => {
   const { connect, pass } = clockworkShim({ bufferBytes: 10_000 }, [Buffer.alloc(8000)]);
   const clients: ReturnType<typeof connect>[] = [];

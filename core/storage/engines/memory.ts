@@ -1,5 +1,5 @@
 import { Buffer } from 'node:buffer';
-import { allocate } from '../../pool.ts';
+import { joinPooled } from '../../protocol/bytes.ts';
 import type { Blobs } from '../ports.ts';
 import { selectListed, within } from '../slices.ts';
 
@@ -19,11 +19,7 @@ export function memoryBlobs(): Blobs {
     },
     async get(key, range) {
       const object = objects.get(key);
-      if (!object) return undefined;
-      const bytes = within(object, range);
-      const copy = allocate(bytes.length);
-      copy.set(bytes);
-      return copy;
+      return object && joinPooled([within(object, range)]);
     },
     async list(prefix, options = {}) {
       const all = Array.from(objects, ([key, object]) => ({ key, sizeBytes: object.length }));

@@ -14,7 +14,7 @@ import { retried, retrier, type Verdict } from '../retry.ts';
 import { checksumText, gather, groupsOf, PAGE_KEYS, rangeHeader, selectListed, sliced } from '../slices.ts';
 import { type AwsError, awsSettings, judgeAws, statusOf } from './aws.ts';
 
-/** A large body is joined a piece at a time as it is sent, so that it is never in memory twice. */
+/** TLS copies what it is given, so a large body is written a piece at a time, and is never in memory twice. */
 const PIECE_BYTES = 512 * 1024;
 
 const PASSING = new Set([
