@@ -16,14 +16,14 @@ interface Prices {
 }
 
 export const PRICES: Record<string, Prices> = {
-  /** S3, a 1 GB Arm Lambda, a 0.25 vCPU Arm Fargate task with a public address, and a Network Load Balancer. */
+  /** S3, a 1 GB Arm Lambda, an Arm Fargate task of 0.25 vCPU and 1 GB with a public address, and a Network Load Balancer. */
   aws: {
     put: 5,
     get: 0.4,
     gbMonth: 0.023,
     call: 0.2,
     callSecond: 0.0000133334,
-    fixed: { shim: 7.21, 'its address and secret': 4.05, 'load balancer': 16.43 },
+    fixed: { shim: 8.51, 'its address and secret': 4.05, 'load balancer': 16.43 },
   },
   /** R2 and Workers. Those bill CPU time, which a call's whole time overstates; the shim runs elsewhere. */
   cloudflare: { put: 4.5, get: 0.36, gbMonth: 0.015, call: 0.3, callSecond: 0.00002, fixed: { 'Workers plan': 5 } },

@@ -66,7 +66,7 @@ variable "shim_count" {
 variable "shim_size" {
   description = "Fargate's CPU units and MiB for each shim."
   type        = object({ cpu = number, memory = number })
-  default     = { cpu = 256, memory = 512 }
+  default     = { cpu = 256, memory = 1024 }
 }
 
 variable "function_memory" {
