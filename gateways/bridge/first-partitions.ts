@@ -4,17 +4,25 @@
  */
 import type { CommittedOffset } from '../../client/offsets.ts';
 
+const VERSION = '1';
+
 export function positionMetadata(firstPartitions: number, tag: string): string {
-  return `v1 ${firstPartitions} ${tag}`;
+  return `v${VERSION} ${firstPartitions} ${tag}`;
+}
+
+/** An offset that someone has reset says nothing. */
+function factsOf({ metadata }: CommittedOffset): { firstPartitions?: string; tag?: string } {
+  const [, version = VERSION, firstPartitions, tag] = /^v(\d+)(?: (\d+) (\S+))?/.exec(metadata ?? '') ?? [];
+  if (version !== VERSION) throw new Error(`a stored position of version ${version} needs a newer Wadi`);
+  return { firstPartitions, tag };
 }
 
 /** Offsets are committed by name, so a late one can land on a topic that has been made again. */
-export function isOfTopic({ metadata }: CommittedOffset, tag: string): boolean {
-  return (/^v1 \d+ (\S+)/.exec(metadata ?? '')?.[1] ?? tag) === tag;
+export function isOfTopic(position: CommittedOffset, tag: string): boolean {
+  return (factsOf(position).tag ?? tag) === tag;
 }
 
-/** At most `count`. An offset that someone has reset says nothing. */
+/** At most `count`. */
 export function firstPartitionsOf(positions: readonly CommittedOffset[], count: number): number {
-  const counts = positions.map(({ metadata }) => Number(/^v1 (\d+)/.exec(metadata ?? '')?.[1] ?? count));
-  return counts.reduce((least, one) => Math.min(least, one), count);
+  return positions.reduce((least, one) => Math.min(least, Number(factsOf(one).firstPartitions ?? count)), count);
 }

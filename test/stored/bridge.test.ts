@@ -76,3 +76,12 @@ describe.concurrent('version 1', () => {
     expect(await keysIn(sides.local, 'later', 2)).toEqual(['key-0', 'key-1']);
   });
 });
+
+test('a position of a later version stops its binding, and is left as it is', async (context) => {
+  await sides.remote.create('newer');
+  await fill(sides.local, 'newer', numbered(2));
+  await commit('wadi-bridge.tx.out.newer', 'newer', 1, 'v2 anything');
+  const { bindings } = await bridge(context, sender('newer'));
+  await until('the refusal', () => JSON.stringify(bindings()).includes('version 2 needs a newer Wadi'));
+  expect(await metadataAt('wadi-bridge.tx.out.newer', [1])).toEqual(['v2 anything']);
+});
