@@ -108,7 +108,7 @@ export class Operator extends Client {
       );
       return found < 0 ? Number.POSITIVE_INFINITY : found;
     };
-    const before = truth();
+    const [before, endBefore] = [truth(), log.endOffset];
     const topics = [{ name: topic.name, partitions: [{ partitionIndex, timestamp: BigInt(timestamp) }] }];
     const response = await session.ask(ListOffsets, 5, { replicaId: -1, isolationLevel, topics });
     if (!response || topic.isDeleted) return false;
@@ -116,7 +116,14 @@ export class Operator extends Client {
     const offset = given < 0 ? Number.POSITIVE_INFINITY : Number(given);
     // A marker has a time too, by a function's clock.
     const isMarker = timestamp >= 0 && offset <= truth() && log.slots[offset] && !log.slots[offset].record;
-    const isTrue = isMarker || (offset >= before && offset <= truth()) || (timestamp >= 0 && before !== truth());
+    const cameAndWent =
+      timestamp >= 0 &&
+      before === Number.POSITIVE_INFINITY &&
+      offset >= endBefore &&
+      offset < log.startOffset &&
+      (log.slots[offset].record?.timestamp ?? timestamp) >= timestamp;
+    const isTrue =
+      isMarker || cameAndWent || (offset >= before && offset <= truth()) || (timestamp >= 0 && before !== truth());
     assert(isTrue && !errorCode, `rule 7: ${log.name} at ${timestamp} is ${truth()}, not ${given}, error ${errorCode}`);
     return true;
   }
