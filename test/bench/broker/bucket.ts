@@ -7,11 +7,11 @@ import { estimate, MONTH_SECONDS, PRICES, type Use } from '../../../cli/tools/co
 import { ROOT } from '../../rig/cache.ts';
 import { SIMULATED_EXPRESS, SIMULATED_S3 } from '../../rig/delay.ts';
 import { run } from '../../rig/process.ts';
-import { franzGo, javaLatency, load, type Timing, type Workload } from './clients.ts';
+import { type Client, franzGo, javaLatency, load, type Timing, type Workload } from './clients.ts';
 import { GIB, MIB, measure, noSamples, once, requestCount, type Samples } from './measure.ts';
 import { folder, memoryMb, newTopic, nisshi, type Peer, type Store, simulatedS3, using, wadi } from './peers.ts';
 import { plot } from './plot.ts';
-import { median, spread, table } from './report.ts';
+import { figure, median, spread, table } from './report.ts';
 
 const FLOW: Workload = { size: 1024, partitions: 64, count: 1_000_000, isTuned: true, isKeyed: true, connections: 4 };
 const TRICKLE: Workload = { size: 1024, partitions: 64, count: 10_000 };
@@ -48,6 +48,16 @@ export async function s3(runs: number): Promise<void> {
     const samples = turns.map(noSamples);
     for (let round = 0; round < runs; round++) for (const [at, [, turn]] of turns.entries()) await turn(samples[at]);
     for (const [at, [name]] of turns.entries()) report(name, samples[at]);
+  });
+  await using([await wadi(await simulatedS3(SIMULATED_S3), { MERGE_DELAY: '1s' })], async (peer) => {
+    const merging: Client = {
+      ...franzGo,
+      produce: (...all) => franzGo.produce(...all).finally(() => untilQuiet(peer)),
+    };
+    for (const partitions of [64, 1000]) {
+      const [taken] = await measure([peer], merging, { ...FLOW, partitions }, runs);
+      report(`Wadi, merging at once, ${figure(partitions)} partitions`, taken);
+    }
   });
   if (!process.env.NISSHI) return;
   await using([await nisshi(process.env.NISSHI, await simulatedS3(SIMULATED_S3))], async (peer) =>
