@@ -79,7 +79,8 @@ export class Prefetcher {
     const { maxBytes, maxLoadBytes = maxBytes, held } = limits;
     const wants = plans.map(({ want, extents }) => ({
       ...want,
-      maxBytes: depth * want.maxBytes,
+      // Or else the partitions with large batches would leave holes in objects, each to be read by itself.
+      maxBytes: 2 * depth * want.maxBytes,
       fromOffset: extents.at(-1)?.endOffset ?? want.fromOffset,
     }));
     // A Fetch takes a slice of each partition's merged piece. With the rest of those, neighbours join into few requests.
