@@ -20,8 +20,8 @@ const MAX_OVERSIZE = 2;
 /** Memory that has been spare for this long is let go. */
 const SPARE_MS = 5000;
 
+/** It does not name its memory, or a young collection would keep that alive even once every part is garbage. */
 interface Loan {
-  memory: ArrayBufferLike;
   partCount: number;
 }
 
@@ -92,9 +92,8 @@ export function allocate(sizeBytes: number): Buffer {
  * has been given back. It does nothing for a buffer that did not come from `allocate`.
  */
 export function lend(parts: readonly Uint8Array[]): void {
-  const memory = parts[0]?.buffer;
-  if (!allocated.delete(memory)) return;
-  const loan = { memory, partCount: parts.length };
+  if (!allocated.delete(parts[0]?.buffer)) return;
+  const loan = { partCount: parts.length };
   for (const part of parts) loans.set(part, loan);
 }
 
@@ -102,6 +101,6 @@ export function lend(parts: readonly Uint8Array[]): void {
 export function giveBack(parts: Iterable<Uint8Array>): void {
   for (const part of parts) {
     const loan = loans.get(part);
-    if (loan && loans.delete(part) && --loan.partCount === 0) keepSpare(loan.memory);
+    if (loan && loans.delete(part) && --loan.partCount === 0) keepSpare(part.buffer);
   }
 }

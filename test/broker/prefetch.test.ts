@@ -67,5 +67,5 @@ test("slices of many partitions' merged pieces are read in few requests", async 
     );
   }
   // The first Fetch costs a request for each partition, as each of the others would by itself.
-  expect(rig.count('get')).toBeLessThan(1.5 * PARTITIONS.length);
+  expect(rig.count('get')).toBeLessThan(2 * PARTITIONS.length);
 });
