@@ -6,7 +6,6 @@ import type { InvokePayload } from '../core/bundle/invoke.ts';
 import { answerParcel } from '../core/calls/parcels.ts';
 import type { Cluster } from '../core/cluster.ts';
 import type { Steps } from '../core/maintenance/schedule.ts';
-import { join } from '../core/protocol/bytes.ts';
 import { type Env, SettingError } from '../core/setting.ts';
 import { Telemetry } from '../core/telemetry/telemetry.ts';
 import { openCluster } from './cluster.ts';
@@ -48,7 +47,7 @@ async function openHttp(): Promise<NonNullable<typeof serveHttp>> {
 async function serve(event: Event): Promise<InvokePayload | APIGatewayProxyResult | Steps> {
   if ('wadi' in event) {
     const receipt = await answerParcel(await cluster(), Buffer.from(event.wadi, 'base64'));
-    return { wadi: join(receipt).toString('base64') };
+    return { wadi: receipt.toString('base64') };
   }
   if ('requestContext' in event) {
     serveHttp ??= await openHttp();

@@ -15,7 +15,6 @@ import {
 import { answerParcel } from '../core/calls/parcels.ts';
 import type { Cluster } from '../core/cluster.ts';
 import { messageOf } from '../core/host.ts';
-import { join } from '../core/protocol/bytes.ts';
 import { runScheduled } from './schedule.ts';
 
 /** Reads a call's body, and refuses one of more than `maxBytes`. */
@@ -35,7 +34,7 @@ export function privateRoutes(
   return new Hono()
     .post(CALL_PATH, shims, async (context) => {
       const receipt = await answerParcel(await cluster(), await readBody(context, MAX_HTTP_PARCEL_BYTES));
-      return new Response(join(receipt), { headers: { 'content-type': CALL_CONTENT_TYPE } });
+      return new Response(receipt, { headers: { 'content-type': CALL_CONTENT_TYPE } });
     })
     .post(MAINTAIN_PATH, bearerAuth({ token: maintenanceToken(secret) }), async (context) =>
       context.json(await runScheduled(await cluster())),

@@ -146,7 +146,7 @@ export const Outcome = struct({
   reason: string,
 });
 export type Outcome = Decoded<typeof Outcome> & {
-  /** Never encoded. A shim in the same process may call it once `frame` has left, and nothing will read that again. */
+  /** Never encoded. May be called once `frame` has been sent or copied, and nothing will read it again. */
   onSent?: () => void;
 };
 

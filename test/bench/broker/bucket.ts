@@ -117,6 +117,17 @@ export async function latency(runs: number): Promise<void> {
   );
 }
 
+/** A short run may or may not have a merge in it, whose entries delay some commits. This one has its share. */
+export async function sustained(): Promise<void> {
+  const row = table('Simulated S3 at 1,000 records/s for 130 s', 'At a consumer p50, ms', 'p99, ms');
+  await using([await wadi(await simulatedS3(SIMULATED_S3))], async (peer) => {
+    const topic = await newTopic(peer, TRICKLE.partitions);
+    const roles = { producers: 1, consumers: 1, rate: 1000 };
+    const { delivery } = (await load(peer, topic, { ...TRICKLE, count: 130_000 }, roles)) as Required<Timing>;
+    row(delivery.p50, delivery.p99);
+  });
+}
+
 /** Writes docs/flush.svg. */
 export async function flush(): Promise<void> {
   const row = table(

@@ -1,7 +1,7 @@
 /** `npm run bench -- [SUITE...] [--runs N]`. docs/performance.md gives the method. */
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
-import { cost, flush, latency, s3, soak } from './bucket.ts';
+import { cost, flush, latency, s3, soak, sustained } from './bucket.ts';
 import { grid, local, platforms } from './local.ts';
 import { telemetry } from './telemetry.ts';
 
@@ -9,6 +9,7 @@ const SUITES: Record<string, (runs: number) => Promise<void>> = {
   local,
   s3,
   latency,
+  sustained,
   grid,
   platforms,
   telemetry,

@@ -67,7 +67,7 @@ export class LambdaModel {
     const transport = parcelTransport({
       maxBytes: MAX_INVOKE_PARCEL_BYTES,
       comfortableBytes: 4 * MIB,
-      send: (body) => this.invoke(async (cluster) => overInvoke(await answerParcel(cluster, overInvoke(body)))),
+      send: (body) => this.invoke(async (cluster) => overInvoke([await answerParcel(cluster, overInvoke(body))])),
     });
     this.shim = new Shim({ transport, host: this.host, brokers: [{ host: 'wadi', port: 9092 }], flushMs });
     void this.every(60_000, () => this.invoke(runScheduled));
