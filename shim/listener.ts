@@ -6,6 +6,7 @@ import { type AddressInfo, createServer, type Server, type Socket } from 'node:n
 import type { TlsOptions } from 'node:tls';
 import type { Address } from '../core/protocol/address.ts';
 import { type Chunks, sizeOf } from '../core/protocol/bytes.ts';
+import { writeChunks } from '../core/protocol/write-chunks.ts';
 import type { Link } from './connection.ts';
 import { readDirectly } from './direct-reads.ts';
 import { handshaker } from './handshakes.ts';
@@ -44,11 +45,7 @@ function write(socket: Socket, chunks: Chunks, onSent?: () => void): boolean {
   const written = onSent && ((error?: Error | null) => error || onSent());
   if (chunks.length === 1) socket.write(chunks[0], written);
   else if (sizeBytes < chunks.length * GATHER_BELOW_BYTES) socket.write(Buffer.concat(chunks, sizeBytes), written);
-  else {
-    socket.cork();
-    for (const [at, chunk] of chunks.entries()) socket.write(chunk, at === chunks.length - 1 ? written : undefined);
-    socket.uncork();
-  }
+  else writeChunks(socket, chunks, written);
   return !socket.writableNeedDrain;
 }
 

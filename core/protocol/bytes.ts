@@ -27,14 +27,20 @@ export function join(chunks: Chunks): Buffer {
   return chunks.length === 1 ? asBuffer(chunks[0]) : Buffer.concat(chunks);
 }
 
-/** Always a copy, in memory that can be lent. */
-export function joinPooled(chunks: Chunks): Buffer {
-  const bytes = allocate(sizeOf(chunks));
+/** Copies chunks to the start of `bytes`, and returns how much that filled. */
+export function copyInto(bytes: Uint8Array, chunks: Chunks): number {
   let filled = 0;
   for (const chunk of chunks) {
     bytes.set(chunk, filled);
     filled += chunk.length;
   }
+  return filled;
+}
+
+/** Always a copy, in memory that can be lent. */
+export function joinPooled(chunks: Chunks): Buffer {
+  const bytes = allocate(sizeOf(chunks));
+  copyInto(bytes, chunks);
   return bytes;
 }
 

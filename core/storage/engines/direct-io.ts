@@ -6,7 +6,7 @@ import { Buffer } from 'node:buffer';
 import fs from 'node:fs';
 import { promisify } from 'node:util';
 import { allocate } from '../../pool.ts';
-import type { Chunks } from '../../protocol/bytes.ts';
+import { type Chunks, copyInto } from '../../protocol/bytes.ts';
 import type { ByteRange } from '../ports.ts';
 import { sliced } from '../slices.ts';
 
@@ -75,11 +75,7 @@ export function writeDirect(path: string, body: Chunks): Promise<number> {
     let written = 0;
     for (let isWhole = true; isWhole; ) {
       const count = await forWriting(async (buffer) => {
-        let filled = 0;
-        for (const chunk of sliced(body, written, written + BUFFER_BYTES)) {
-          buffer.set(chunk, filled);
-          filled += chunk.length;
-        }
+        const filled = copyInto(buffer, sliced(body, written, written + BUFFER_BYTES));
         return filled < BLOCK_BYTES ? 0 : (await write(descriptor, buffer, 0, floored(filled), written)).bytesWritten;
       });
       written += count;

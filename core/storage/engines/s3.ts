@@ -9,6 +9,7 @@ import {
   S3Client,
 } from '@aws-sdk/client-s3';
 import { type Chunks, collect, join, NO_BYTES, sizeOf } from '../../protocol/bytes.ts';
+import { writeChunks } from '../../protocol/write-chunks.ts';
 import type { BlobInfo, Blobs, ByteRange, Env } from '../ports.ts';
 import { retried, retrier, type Verdict } from '../retry.ts';
 import { checksumText, gather, groupsOf, PAGE_KEYS, rangeHeader, selectListed, sliced } from '../slices.ts';
@@ -126,9 +127,7 @@ class Upload extends Readable {
       if (start >= sizeBytes) return request.end();
       const chunks = sliced(this.chunks, start, start + PIECE_BYTES);
       const goOn = (error?: Error | null): unknown => error || writeFrom(start + PIECE_BYTES);
-      request.cork();
-      for (const [at, chunk] of chunks.entries()) request.write(chunk, at === chunks.length - 1 ? goOn : undefined);
-      return request.uncork();
+      return writeChunks(request, chunks, goOn);
     };
     writeFrom(0);
     return to;
